@@ -1,0 +1,1 @@
+"""The loop that ties tools and permissions to a conversation."""

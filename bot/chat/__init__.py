@@ -1,0 +1,1 @@
+"""Events, views and the contract that each chat platform meets."""

@@ -1,0 +1,78 @@
+"""What happens in a chat, in words that name no platform."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Value(BaseModel):
+    """An immutable value that can be stored as JSON."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Place(Value):
+    """A channel's top level, or one of its threads."""
+
+    platform: str
+    channel: str
+    thread: str | None = None
+    """The id of the thread's first message."""
+
+    def under(self, message: str) -> "Place":
+        """The thread in which a message posted here is answered."""
+        return self if self.thread else Place(platform=self.platform, channel=self.channel, thread=message)
+
+
+class Attachment(Value):
+    name: str
+    size: int | None
+    handle: str
+    """Whatever the platform needs to download it."""
+
+
+class Message(Value):
+    kind: Literal["message"] = "message"
+    place: Place
+    id: str
+    author: str
+    text: str
+    """As typed, with the platform's escaping undone and the bot's mention removed. People appear as `<@ID>`."""
+    direct: bool = False
+    """Sent in a one-to-one DM. A group DM counts as a channel."""
+    mentions_bot: bool = False
+    mentions_others: bool = False
+    from_app: bool = False
+    """Posted by another app. The bot's own posts are never events."""
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Rewording(Value):
+    """The author changed a message's text, or deleted it."""
+
+    kind: Literal["rewording"] = "rewording"
+    place: Place
+    message: str
+    id: str
+    """The same for every delivery of this one change."""
+    text: str | None
+
+
+class Click(Value):
+    """A pressed button or a submitted form."""
+
+    kind: Literal["click"] = "click"
+    platform: str
+    place: Place | None
+    """Where the button is, for a private reply. None on the home page."""
+    id: str
+    """The same for every delivery of this one click."""
+    user: str
+    action: str
+    target: str
+    revision: int = 0
+    values: dict[str, str] = {}
+    """What was typed or chosen, by field name. Empty fields are left out."""
+
+
+Event = Message | Rewording | Click

@@ -1,0 +1,131 @@
+"""The contract between the bot and a chat platform."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, Protocol
+
+from aiohttp import web
+
+from agent_reach.bot.chat.events import Attachment, Click, Event, Message, Place
+from agent_reach.bot.chat.views import Card, Form, View
+from agent_reach.permissions.identity import Audience, Badges, Identity
+
+IDENTITY_MAX_AGE = 60
+"""Seconds for which what a platform says of a person or an audience may be reused."""
+
+
+class PlatformError(Exception):
+    """A request to the platform didn't succeed. The message names the platform's own error code."""
+
+
+class TryLater(PlatformError):
+    """Nothing happened, and the same request may work in a while."""
+
+    def __init__(self, reason: str, seconds: float = 1) -> None:
+        super().__init__(reason)
+        self.seconds = seconds
+
+
+class InDoubt(PlatformError):
+    """The request left and no answer came, so it may have taken effect."""
+
+
+class Refused(PlatformError):
+    """Nothing happened, and repeating won't help: an archived channel, a revoked token."""
+
+
+class Urgency(Enum):
+    """How a request shares the platform's rate limit."""
+
+    NOW = auto()
+    """Answers and cards wait for the first free slot."""
+    LATER = auto()
+    """Traces raise `TryLater` rather than wait, or take a slot that an answer may need."""
+    OPTIONAL = auto()
+    """Drafts and signs of work do the same, and leave more room still."""
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """As much of a view as fits in one message, in the platform's own format."""
+
+    content: Any
+    urgency: Urgency
+
+
+class Listener(Protocol):
+    """The bot, as a platform sees it."""
+
+    async def accept(self, event: Event) -> None:
+        """Return once the event is stored or known to be unwanted. Only then may it be acknowledged."""
+
+    async def form_for(self, click: Click) -> Form | str:
+        """The form that this button opens, or what to tell the person privately instead."""
+
+    async def home_for(self, platform: str, user: str) -> Sequence[Card]: ...
+
+
+class Directory(Protocol):
+    """Who is who, never older than `IDENTITY_MAX_AGE`. Each method may raise `PlatformError`."""
+
+    async def person(self, user: str) -> Identity | None:
+        """None for someone unknown, deactivated or not a person."""
+
+    async def people(self, badges: Badges, limit: int) -> Sequence[Identity]:
+        """People who hold at least one of these badges."""
+
+    async def audience(self, channel: str) -> Audience:
+        """Everyone who can read the channel, bots aside. The same object until it is fetched again."""
+
+
+class Platform(Protocol):
+    """Each request may raise `PlatformError`, and none is ever repeated by the platform's own code."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def directory(self) -> Directory: ...
+
+    @property
+    def ready(self) -> bool:
+        """Whether events can arrive right now."""
+
+    async def start(self, listener: Listener, server: web.Application) -> None:
+        """Begin to receive events. Webhook routes are added to `server`, which starts afterwards."""
+
+    async def stop_listening(self) -> None:
+        """Take no more events, while sending goes on."""
+
+    async def close(self) -> None: ...
+
+    async def thread(self, place: Place, before: str, limit: int) -> Sequence[Message]:
+        """The thread's first message and its latest ones before `before`, oldest first, without the bot's own."""
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes: ...
+
+    async def direct_channel(self, user: str) -> str: ...
+
+    def pages(self, view: View) -> Sequence[Page]:
+        """Lay a view of any length out as one message or more, with its buttons last. A draft is one page."""
+
+    async def post(self, place: Place, page: Page, key: str) -> str:
+        """Send a message that `find` will know by `key`, and return its id."""
+
+    async def update(self, place: Place, message: str, page: Page, key: str) -> None: ...
+
+    async def delete(self, place: Place, message: str) -> None: ...
+
+    async def find(self, place: Place, key: str, since: float) -> str | None:
+        """The id of the message posted with this key after `since`, or None if posting it again is safe."""
+
+    async def upload(self, place: Place, name: str, content: bytes) -> None: ...
+
+    async def whisper(self, place: Place, user: str, text: str) -> None:
+        """Tell one person, where nobody else sees it."""
+
+    async def show_work(self, place: Place, message: str, working: bool) -> None:
+        """Put up or take down the sign that this message is being worked on."""
+
+    async def show_home(self, user: str, cards: Sequence[Card]) -> None: ...

@@ -1,0 +1,127 @@
+"""What the bot shows. The agent chooses every word; a platform only lays the words out.
+
+Only `Answer.markdown` and `Draft.markdown` are markup. Every other string is plain text, and nothing but
+`People` may ping.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from agent_reach.bot.chat.events import Value
+
+Tone = Literal["neutral", "waiting", "good", "bad", "warning"]
+
+
+class Button(Value):
+    label: str
+    action: str
+    target: str
+    revision: int = 0
+    style: Literal["plain", "primary", "danger"] = "plain"
+    opens_form: bool = False
+    """A click goes to `Listener.form_for`, and only the submitted form becomes an event."""
+
+
+class Text(Value):
+    kind: Literal["text"] = "text"
+    text: str
+    style: Literal["body", "heading", "small", "warning"] = "body"
+
+
+class Fields(Value):
+    """Labelled values, each shown in full."""
+
+    kind: Literal["fields"] = "fields"
+    fields: tuple[tuple[str, str], ...]
+
+
+class People(Value):
+    """A label followed by mentions."""
+
+    kind: Literal["people"] = "people"
+    label: str
+    users: tuple[str, ...]
+
+
+class Table(Value):
+    kind: Literal["table"] = "table"
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
+class Buttons(Value):
+    kind: Literal["buttons"] = "buttons"
+    buttons: tuple[Button, ...]
+    comment: str | None = None
+    """Labels an optional one-line box, whose text arrives with any of these clicks as `values["comment"]`."""
+
+
+Part = Annotated[Text | Fields | People | Table | Buttons, Field(discriminator="kind")]
+
+
+class Card(Value):
+    """A message that code wrote."""
+
+    kind: Literal["card"] = "card"
+    title: str = ""
+    tone: Tone = "neutral"
+    parts: tuple[Part, ...] = ()
+
+
+class Answer(Value):
+    """What the model wrote, and beneath it what code adds."""
+
+    kind: Literal["answer"] = "answer"
+    markdown: str
+    parts: tuple[Part, ...] = ()
+
+
+class Draft(Value):
+    """An answer so far. A longer draft, and in the end any other view, takes its place."""
+
+    kind: Literal["draft"] = "draft"
+    markdown: str
+    reader: str
+    """The person who is being answered."""
+
+
+class TraceLine(Value):
+    title: str
+    tone: Tone
+    arguments: str
+    outcome: str
+
+
+class Trace(Value):
+    """Folded until someone opens it."""
+
+    kind: Literal["trace"] = "trace"
+    title: str
+    lines: tuple[TraceLine, ...]
+
+
+View = Annotated[Card | Answer | Draft | Trace, Field(discriminator="kind")]
+
+
+class FormField(Value):
+    name: str
+    label: str
+    value: str = ""
+    hint: str = ""
+    choices: tuple[str, ...] = ()
+    required: bool = False
+    multiline: bool = False
+
+
+class Form(Value):
+    """Submitting it is a `Click` with the action, target and revision of `submit`."""
+
+    title: str
+    intro: str = ""
+    fields: tuple[FormField, ...]
+    submit: Button
+
+
+def notice(text: str) -> Card:
+    return Card(parts=(Text(text=text),))

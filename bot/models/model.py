@@ -1,0 +1,82 @@
+"""What the loop says to a model and gets back, whoever serves it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from agent_reach.tools.tool import Tool
+
+
+class ModelUnavailable(Exception):
+    """No reply could be had. The message is for the operator's log."""
+
+
+class ContextOverflow(ModelUnavailable):
+    """The prompt is longer than the model takes."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    """The tool's full name, or what the model wrote if that names no tool it was shown."""
+    arguments: str
+    """As the model wrote them, which may not be JSON."""
+    id: str = ""
+    """Our own id, given by the loop. A provider's ids may be empty or repeated."""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Plain JSON that the provider wants back, such as a thought signature."""
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    prompt: int = 0
+    cached: int = 0
+    completion: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.prompt + other.prompt, self.cached + other.cached, self.completion + other.completion)
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    role: Literal["system", "user"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Plain JSON that the provider wants back, such as its reasoning."""
+    model: str = ""
+    """Who wrote it. `extra` is sent back to that model alone."""
+    cut_off: bool = False
+    """The model ran out of tokens, so none of its calls may run."""
+    usage: Usage = Usage()
+
+
+@dataclass(frozen=True, slots=True)
+class ToolOutput:
+    call_id: str
+    text: str
+
+
+Prompt = Sequence[Said | Reply | ToolOutput]
+
+
+class Model(Protocol):
+    async def complete(
+        self,
+        prompt: Prompt,
+        tools: Sequence[Tool] = (),
+        *,
+        force: Tool | None = None,
+        on_text: Callable[[str], None] | None = None,
+    ) -> Reply:
+        """Stream one reply, or raise `ModelUnavailable`. Cancelling stops the model.
+
+        `on_text` gets all the visible text so far, which starts over if the request has to be repeated.
+        """
+
+    async def close(self) -> None: ...

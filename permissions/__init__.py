@@ -1,0 +1,1 @@
+"""Who may do what: pure functions over plain values."""

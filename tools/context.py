@@ -1,0 +1,44 @@
+"""What a tool knows about the call that it serves."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class User:
+    id: str
+    name: str = ""
+    email: str = ""
+    timezone: str = "UTC"
+    locale: str = "en"
+    groups: tuple[str, ...] = ()
+    roles: tuple[str, ...] = ()
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """What the bot hands the executor with each call. The executor makes the tool's `Context` from it."""
+
+    user: User
+    trace_id: str
+    idempotency_key: str
+    find_user: Callable[[str], Awaitable[User | None]] | None = None
+    """Resolves the id in a mention, for `Person` arguments."""
+    files: Mapping[str, File] = field(default_factory=dict)
+    """The conversation's files that the arguments name, by id, such as `file_3f9a0c1b2d4e`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    user: User
+    trace_id: str
+    idempotency_key: str
+    settings: Mapping[str, Any]

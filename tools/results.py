@@ -1,0 +1,42 @@
+"""How a call ends."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+class ToolError(Exception):
+    """The tool declined or found nothing, and changed nothing. The message is for the model."""
+
+
+class BadArguments(ToolError):
+    """The message tells the model what to mend."""
+
+
+class Unreachable(Exception):
+    """The system behind a tool failed: in transit, or with a server error.
+
+    Reads are retried. A write's outcome is unknown, unless `sent` is false because the request never left.
+    """
+
+    def __init__(self, message: str, *, sent: bool = True) -> None:
+        super().__init__(message)
+        self.sent = sent
+
+
+@dataclass(frozen=True, slots=True)
+class Pending:
+    """From `verify`: too early to tell, so ask again after this long."""
+
+    seconds: float = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The envelope, which is all that a model ever sees of a call."""
+
+    status: Literal["success", "error", "unknown", "waiting"]
+    """`unknown`: a write may or may not have happened. `waiting`: people have yet to approve it."""
+    data: Any = None
+    """Plain JSON."""
+    error_code: str | None = None
+    human_message: str | None = None

@@ -1,0 +1,57 @@
+"""The one shape that every source gives its tools."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from agent_reach.tools.context import Caller, Context
+
+Arguments = dict[str, Any]
+"""Plain JSON."""
+
+Hook = Callable[[Arguments, Context, Any], Awaitable[Any]]
+"""Takes the arguments, the context, and the result as plain JSON or None."""
+
+READ_TIMEOUT = 5.0
+WRITE_TIMEOUT = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    source: str
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+    """JSON Schema of the arguments, with an object at its root."""
+    writes: bool
+    resource: str
+    timeout: float
+    call: Callable[[Arguments, Context], Awaitable[Any]]
+    """Returns the data, or raises `ToolError` or `Unreachable`."""
+    normalise: Callable[[Arguments, Caller], Awaitable[Arguments]] | None = None
+    """Checks arguments and fills in defaults, where the source can do better than `schema` alone."""
+
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    hosts: tuple[str, ...] = ()
+    idempotent: bool = False
+    private: bool = False
+    """Its answer depends on who asks."""
+    outbound: bool = False
+    """Its arguments may reach someone outside the company."""
+    trusted: bool = False
+    """Its results hold no text that a stranger could have written."""
+
+    facts: Hook | None = None
+    preview: Hook | None = None
+    verify: Hook | None = None
+    undo: Hook | None = None
+    check: Hook | None = None
+
+    @cached_property
+    def full_name(self) -> str:
+        return f"{self.source}.{self.name}"
+
+    @cached_property
+    def scope(self) -> str:
+        return f"{self.resource}:{'write' if self.writes else 'read'}"
