@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from agent_reach.tools.http import Http
+
 
 @dataclass(frozen=True, slots=True)
 class User:
@@ -42,3 +44,8 @@ class Context:
     trace_id: str
     idempotency_key: str
     settings: Mapping[str, Any]
+    http: Http
+    token: str | None = field(default=None, repr=False)
+    """Under `auth: identity`, a signed token that names the requester, to send as `Authorization: Bearer`."""
+    files: Mapping[str, File] = field(default_factory=dict)
+    """The files that the arguments name, by id."""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+MAX_RESULT_BYTES = 10_000_000
+
 
 class ToolError(Exception):
     """The tool declined or found nothing, and changed nothing. The message is for the model."""

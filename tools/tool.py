@@ -41,6 +41,14 @@ class Tool:
     """Its arguments may reach someone outside the company."""
     trusted: bool = False
     """Its results hold no text that a stranger could have written."""
+    identity: bool = False
+    """Each call carries a signed token, as `Context.token`."""
+    cache: float = 0
+    """Seconds for which a read's result serves the same requester again."""
+    keep: tuple[str, ...] = ()
+    """The fields of the result to keep, as dotted paths. Empty keeps all."""
+    isolated: bool = False
+    """It runs in a child process, which cancelling the call ends."""
 
     facts: Hook | None = None
     preview: Hook | None = None
