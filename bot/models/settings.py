@@ -1,0 +1,58 @@
+"""The `model:` key of reach.yml."""
+
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, SecretStr, field_validator, model_validator
+
+OPENAI_URL = "https://api.openai.com/v1"
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+class ModelSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, str_strip_whitespace=True)
+
+    name: str = ""
+    """The model as the endpoint calls it. On Azure, the deployment."""
+    base_url: str = OPENAI_URL
+    api_key: SecretStr | None = None
+    api: Literal["chat", "responses"] = "chat"
+    azure_api_version: str | None = None
+    """Makes `base_url` an Azure resource, such as https://NAME.openai.azure.com."""
+    timeout: float = Field(default=60, gt=0, allow_inf_nan=False)
+    """Seconds for which the endpoint may stay silent."""
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+    """Added to every request. A null leaves that field out."""
+    embedded: str | None = None
+    """A Hugging Face id or a folder, run in this process instead of at an endpoint."""
+    fallback: "ModelSettings | None" = None
+
+    @property
+    def label(self) -> str:
+        return self.embedded or self.name
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_an_api_root(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError(f"should start with https:// or http:// and name a host, like {OPENAI_URL}")
+        if parts.username or parts.password or parts.query:
+            raise ValueError("should hold no login or query: use api_key, and azure_api_version for Azure")
+        return url.rstrip("/").removesuffix("/chat/completions")
+
+    @field_validator("api_key")
+    @classmethod
+    def _fits_in_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        text = key.get_secret_value().strip() if key else ""
+        if not (text.isascii() and text.isprintable()):
+            raise ValueError("holds a line break or a character outside ASCII: copy the key again")
+        return SecretStr(text) if text else None
+
+    @model_validator(mode="after")
+    def _names_one_model(self) -> Self:
+        if not self.label:
+            raise ValueError("give `name` for a model at an endpoint, or `embedded` for one that runs in this process")
+        if self.embedded and (unused := self.model_fields_set - {"embedded", "fallback"}):
+            raise ValueError(f"an embedded model has no endpoint: remove `embedded`, or {', '.join(sorted(unused))}")
+        return self
