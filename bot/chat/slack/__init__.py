@@ -1,0 +1,1 @@
+"""Slack, translated to and from the neutral events and views."""
