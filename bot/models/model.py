@@ -79,4 +79,7 @@ class Model(Protocol):
         `on_text` gets all the visible text so far, which starts over if the request has to be repeated.
         """
 
+    async def ready(self) -> None:
+        """Do ahead of time what the first reply would wait for, or raise `ModelUnavailable`. Asks the model nothing."""
+
     async def close(self) -> None: ...

@@ -99,9 +99,9 @@ def _tool_faults(request):
         yield "tools must hold from 1 to 128 items"
     if len(set(names)) < len(names):
         yield "two tools have one name"
-    if choice := request.get("tool_choice"):
-        if not names or (isinstance(choice, dict) and choice["function"]["name"] not in names):
-            yield "tool_choice needs its tool among the tools"
+    choice = request.get("tool_choice")
+    if (choice and not names) or (isinstance(choice, dict) and choice["function"]["name"] not in names):
+        yield "tool_choice needs its tool among the tools"
     for tool in request.get("tools", []):
         yield from _name_faults(tool["function"]["name"])
         schema = tool["function"].get("parameters", {"type": "object"})

@@ -1,0 +1,52 @@
+"""A reply while it is being written."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent_reach.bot.models import text
+from agent_reach.bot.models.model import Prompt, Reply, ToolCall, Usage
+from agent_reach.bot.models.names import full_name
+from agent_reach.tools.tool import Tool
+
+
+@dataclass(slots=True)
+class Draft:
+    pieces: list[str] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
+    """Under the names that the model wrote."""
+    extra: dict[str, Any] = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
+    finished: bool = False
+    cut_off: bool = False
+
+    @property
+    def written(self) -> str:
+        self.pieces[:] = ["".join(self.pieces)]
+        return self.pieces[0]
+
+    def reply(self, model: str, tools: Sequence[Tool], prompt: Prompt) -> Reply:
+        answer, spelled_out = text.read(
+            self.written, self.extra.get("reasoning_content") or self.extra.get("reasoning", "")
+        )
+        calls = tuple(
+            ToolCall(full_name(call.name, tools, prompt), call.arguments.strip() or "{}", extra=call.extra)
+            for call in self.calls or (spelled_out if tools else ())
+        )
+        return Reply(answer, calls, self.extra, model, self.cut_off, self.usage)
+
+
+class Display:
+    """Tells a listener the visible text whenever that changes."""
+
+    def __init__(self, on_text: Callable[[str], None] | None) -> None:
+        self._on_text = on_text
+        self._shown = ""
+
+    def show(self, draft: Draft) -> None:
+        if self._on_text and (visible := text.visible(draft.written)) != self._shown:
+            self._shown = visible
+            self._on_text(visible)
+
+    def clear(self) -> None:
+        self.show(Draft())

@@ -1,0 +1,57 @@
+"""Writes tools, calls and results as plain messages, for a model whose own chat template knows none of them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+
+from pydantic_core import to_json
+
+from agent_reach.bot.models.model import Prompt, Reply, Said, ToolOutput
+from agent_reach.bot.models.names import wire_name
+from agent_reach.bot.models.schemas import definition, once_per_tool
+from agent_reach.bot.models.text import replayed
+from agent_reach.tools.tool import Tool
+
+_TOOLS = """\
+You can look things up and act only by calling these tools:
+<tools>[{tools}]</tools>
+
+When a tool fits the request, reply with the call alone, in this form:
+<tool_call>[{{"name": "tool_name", "arguments": {{"parameter": "value"}}}}]</tool_call>"""
+_AFTER_RESULTS = "Using this, reply to my request in a plain sentence."
+
+
+@once_per_tool
+def _described(tool: Tool) -> bytes:
+    return to_json(definition(tool))
+
+
+def plain_messages(prompt: Prompt, tools: Sequence[Tool]) -> list[dict[str, str]]:
+    """One system message, then the user and the assistant by turns, which is all that some templates take."""
+    system = [entry.text for entry in prompt if isinstance(entry, Said) and entry.role == "system"]
+    if tools:
+        system.append(_TOOLS.format(tools=b",\n".join(map(_described, tools)).decode()))
+    turns = [*(("system", text) for text in system), *_turns(prompt)]
+    return [
+        {"role": role, "content": _inert("\n\n".join(text for _, text in run))}
+        for role, run in groupby(turns, itemgetter(0))
+    ]
+
+
+def _turns(prompt: Prompt) -> Iterator[tuple[str, str]]:
+    for entry, following in zip(prompt, [*prompt[1:], None], strict=False):
+        match entry:
+            case Said("user", text):
+                yield "user", text
+            case Reply(text, calls) if text or calls:
+                written = ", ".join(f'{{"name": "{wire_name(c.name)}", "arguments": {replayed(c)}}}' for c in calls)
+                yield "assistant", f"{text}<tool_call>[{written}]</tool_call>" if calls else text
+            case ToolOutput(_, text):
+                yield "user", f"The tool returned: {text}"
+                if not isinstance(following, ToolOutput):
+                    yield "user", _AFTER_RESULTS
+
+
+def _inert(text: str) -> str:
+    """The tokenizer would read `<|im_start|>` in someone's text as the start of a new message."""
+    return text.replace("<|", "< |").encode(errors="replace").decode()
