@@ -1,0 +1,124 @@
+"""A tool call, from proposal to receipt."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from agent_reach.bot.records import new_id
+from agent_reach.bot.records.post import Destination
+from agent_reach.bot.records.session import Request
+from agent_reach.permissions.audience import Holding
+from agent_reach.permissions.decision import Ask
+from agent_reach.permissions.provenance import Provenance
+from agent_reach.permissions.votes import Shortfall
+from agent_reach.tools.results import Result
+
+State = Literal[
+    "proposed",
+    "waiting",
+    "approved",
+    "started",
+    "succeeded",
+    "failed",
+    "unknown",
+    "denied",
+    "rejected",
+    "expired",
+    "withdrawn",
+]
+
+UNSTARTED: tuple[State, ...] = ("proposed", "waiting", "approved")
+OPEN: tuple[State, ...] = (*UNSTARTED, "started", "unknown")
+
+_BEFORE_START: set[State] = {"waiting", "approved", "failed", "denied", "withdrawn"}
+MOVES: dict[State, set[State]] = {
+    "proposed": _BEFORE_START,
+    "waiting": _BEFORE_START | {"rejected", "expired"},
+    "approved": _BEFORE_START | {"started", "succeeded"},  # A read is safe to repeat, so it has no `started`.
+    "started": {"succeeded", "failed", "unknown", "withdrawn"},
+    "unknown": {"started", "succeeded", "failed", "unknown"},
+    "succeeded": {"succeeded", "unknown"},  # `verify` may look again.
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Vote:
+    user: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """Where a card is shown to approvers, besides its own thread."""
+
+    to: Destination
+    locale: str
+
+
+@dataclass(slots=True)
+class Consent:
+    """All that belongs to one revision of a call, and that an edit voids."""
+
+    ask: Ask
+    expires_at: float
+    shortfalls: tuple[Shortfall, ...] = ()
+    votes: list[Vote] = field(default_factory=list)
+    approvers: list[Vote] = field(default_factory=list)
+    """Those who are asked once the requester has confirmed."""
+    invited: bool = False
+
+    def has_voted(self, user: str) -> bool:
+        return any(vote.user == user for vote in self.votes)
+
+
+@dataclass(slots=True)
+class Call:
+    request: Request
+    step: str
+    number: int
+    """Its place among the calls of its session."""
+    tool: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    id: str = field(default_factory=lambda: new_id("call"))
+    created_at: float = field(default_factory=time.time)
+    state: State = "proposed"
+    writes: bool = False
+    personal: bool = False
+    agent: str | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+    holdings: frozenset[Holding] = frozenset()
+    """What a reader must hold to see its arguments, preview and result."""
+    suspect: str | None = None
+    """An injection phrase that the model had read before it proposed this."""
+
+    revision: int = 0
+    edited: bool = False
+    preview: str | None = None
+    consent: Consent | None = None
+    has_card: bool = False
+    copies: list[Copy] = field(default_factory=list)
+
+    attempts: int = 0
+    seconds: float | None = None
+    result: Result | None = None
+    """A read's data is left out: the history and the stored results have it."""
+    excerpt: str = ""
+    flagged: str | None = None
+    """An injection phrase in its result."""
+    check: Literal["unchecked", "pending", "verified"] = "unchecked"
+    checks: int = 0
+    closed_by: str | None = None
+    """The name of whoever rejected or settled it."""
+
+    can_undo: bool = False
+    undoes: str | None = None
+    undone_by: str | None = None
+
+    @property
+    def awaits(self) -> list[str]:
+        """Whose click it is waiting for: `user:ID`, or `role:NAME` for each role that is short of votes."""
+        if self.state != "waiting" or self.consent is None:
+            return []
+        if not self.consent.has_voted(self.request.user):
+            return [f"user:{self.request.user}"]
+        return [f"role:{shortfall.approval.by}" for shortfall in self.consent.shortfalls]

@@ -1,0 +1,50 @@
+"""Everything that can start a turn. Each is an inbox row."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from agent_reach.bot.chat.events import Click, Message, Rewording
+from agent_reach.bot.records.memory import Memory, Step
+from agent_reach.bot.records.session import Request
+from agent_reach.tools.results import Result
+
+
+@dataclass(frozen=True, slots=True)
+class Alarm:
+    call: str
+    purpose: Literal["expire", "remind", "verify"]
+    kind: Literal["alarm"] = "alarm"
+
+
+@dataclass(frozen=True, slots=True)
+class LateResult:
+    """A write ended after its turn had stopped waiting for it."""
+
+    call: str
+    result: Result
+    kind: Literal["late_result"] = "late_result"
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """A turn that goes on in a new thread, with all that it has read."""
+
+    request: Request
+    memory: Memory
+    agent: str | None
+    direct: bool
+    step: Step | None = None
+    """Calls that were proposed elsewhere, and have yet to be decided."""
+    kind: Literal["arrival"] = "arrival"
+
+
+@dataclass(frozen=True, slots=True)
+class Firing:
+    schedule: str
+    due_at: float
+    kind: Literal["firing"] = "firing"
+
+
+Input = Annotated[Message | Rewording | Click | Alarm | LateResult | Arrival | Firing, Field(discriminator="kind")]

@@ -1,0 +1,69 @@
+"""What a session remembers of its conversation."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from agent_reach.permissions.audience import Holding
+
+
+@dataclass(slots=True)
+class Words:
+    """A message in the history."""
+
+    text: str
+    role: Literal["request", "quote", "note"]
+    """A request was typed to the bot, a quote is untrusted text from the thread, and a note comes from code."""
+    author: str = ""
+    name: str = ""
+    message: str = ""
+    kind: Literal["words"] = "words"
+
+
+@dataclass(slots=True)
+class Exchange:
+    """A call as the model wrote it, and what the model is told came of it."""
+
+    id: str
+    name: str
+    arguments: str
+    extra: dict[str, Any] = field(default_factory=dict)
+    call: str = ""
+    """The row that answers it, which for a repeat is an earlier one."""
+    output: str = ""
+
+
+@dataclass(slots=True)
+class Step:
+    """One reply of the model. It holds its own results, so the history is well formed wherever it is cut."""
+
+    text: str = ""
+    exchanges: list[Exchange] = field(default_factory=list)
+    extra: dict[str, Any] = field(default_factory=dict)
+    model: str = ""
+    kind: Literal["step"] = "step"
+
+
+Entry = Annotated[Words | Step, Field(discriminator="kind")]
+
+
+@dataclass(slots=True)
+class Memory:
+    entries: list[Entry] = field(default_factory=list)
+    folded: list[str] = field(default_factory=list)
+    """A line for each entry that no longer fits."""
+    speakers: list[str] = field(default_factory=list)
+    """Everyone who has made a request."""
+    tainted: bool = False
+    suspect: str | None = None
+    """An injection phrase found in something that the model has read."""
+    holdings: frozenset[Holding] = frozenset()
+    results: dict[str, str] = field(default_factory=dict)
+    """From the short id that the model knows, such as `r1`, to the stored blob."""
+    files: dict[str, str] = field(default_factory=dict)
+    """From a file's id to its name."""
+    offered: list[str] = field(default_factory=list)
+
+    def tainted_for(self, user: str) -> bool:
+        return self.tainted or any(speaker != user for speaker in self.speakers)

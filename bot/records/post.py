@@ -1,0 +1,63 @@
+"""Everything that the bot sends. Each is an outbox row."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from agent_reach.bot.chat.events import Place
+from agent_reach.bot.chat.views import Answer, Card, Draft, Trace
+from agent_reach.bot.records.inputs import Arrival
+from agent_reach.bot.records.session import Request
+from agent_reach.permissions.audience import Holding
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """Someone's DM."""
+
+    platform: str
+    user: str
+
+
+Destination = Place | Person
+
+
+@dataclass(frozen=True, slots=True)
+class Whisper:
+    user: str
+    text: str
+    kind: Literal["whisper"] = "whisper"
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    file: str
+    kind: Literal["upload"] = "upload"
+
+
+Content = Annotated[Card | Answer | Draft | Trace | Whisper | Upload, Field(discriminator="kind")]
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    key: str
+    """A later post with the same key takes this one's place, sent or not."""
+    to: Destination
+    content: Content | None
+    """None takes the message down."""
+    request: Request | None = None
+    holdings: frozenset[Holding] = frozenset()
+    """What every reader must hold at the moment of sending. If one doesn't, it goes to the requester alone."""
+    then: Arrival | None = None
+    """Goes on in the thread beneath this message, once there is one."""
+
+
+@dataclass(slots=True)
+class Sent:
+    """What the platform has of a post so far."""
+
+    place: Place | None = None
+    messages: list[str] = field(default_factory=list)
+    failures: int = 0
+    blind_repeats: int = 0

@@ -1,0 +1,70 @@
+"""A session, the request that it is serving, and how far that has got."""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Literal
+
+from agent_reach.bot.chat.events import Place
+from agent_reach.bot.models.model import Usage
+from agent_reach.bot.records import new_id
+from agent_reach.bot.records.memory import Memory
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """Who asked. It outlives its first turn: after an approval, work goes on for the same person and trace."""
+
+    user: str
+    name: str
+    locale: str = "en"
+    trace_id: str = field(default_factory=lambda: secrets.token_hex(16))
+    message: str = ""
+    """The address of the message that asked."""
+    by_command: bool = False
+    role: str | None = None
+    """Set when another app's post asked, and then there is no person to confirm anything."""
+    moved_from: Place | None = None
+    schedule: str | None = None
+
+
+@dataclass(slots=True)
+class Turn:
+    """Stored while it runs, so that a restart resumes it."""
+
+    request: Request
+    then: Literal["ask_model", "show_result", "end"]
+    """What follows once the calls of `step` are finished."""
+    step: str = ""
+    answer_key: str = field(default_factory=lambda: new_id("answer"))
+    drafted: bool = False
+    proposed: int = 0
+    """How many calls the model has proposed."""
+    reads: list[str] = field(default_factory=list)
+    """The reads made since the last write, whose results still stand."""
+    usage: Usage = field(default_factory=Usage)
+
+
+@dataclass(slots=True)
+class Session:
+    place: Place
+    direct: bool = False
+    memory: Memory = field(default_factory=Memory)
+    agent: str | None = None
+    turn: Turn | None = None
+    active_at: float = 0
+    calls_made: int = 0
+    has_floor: bool = False
+    """The bot was the last to be addressed here, so a plain reply is meant for it."""
+
+
+def session_at(place: Place) -> str:
+    return f"{place.platform}:{place.channel}:{place.thread or ''}"
+
+
+def place_of(session: str) -> Place:
+    platform, channel, thread = session.split(":", 2)
+    return Place(platform=platform, channel=channel, thread=thread or None)
+
+
+def address_of(place: Place, message: str) -> str:
+    return f"{place.platform}:{place.channel}:{message}"

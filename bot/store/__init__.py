@@ -1,0 +1,1 @@
+"""The database: tables, transactions, and handing stored work to workers."""

@@ -1,0 +1,47 @@
+"""Appending to the audit log. Each row's hash covers the one before, so a change or a gap breaks the chain."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic_core import to_json
+from sqlalchemy import Connection, text
+
+from agent_reach.bot.records.audit import AuditEntry
+
+HASHED = ("seq", "at", "trace_id", "kind", "user_id", "tool", "outcome", "detail")
+
+_LOCK = {
+    "postgresql": text("SELECT pg_advisory_xact_lock(hashtext('reach audit'))"),
+    "sqlite": text("DELETE FROM audit WHERE 0"),  # Any write takes the file's one write lock.
+}
+_HEAD = text("SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1")
+_APPEND = text(f"INSERT INTO audit ({', '.join(HASHED)}, hash) VALUES (:{', :'.join(HASHED)}, :hash)")
+
+
+def append_entries(connection: Connection, entries: Sequence[AuditEntry]) -> None:
+    if not entries:
+        return
+    connection.execute(_LOCK[connection.dialect.name])
+    seq, previous = connection.execute(_HEAD).first() or (0, "")
+    rows = []
+    for entry in entries:
+        seq += 1
+        row = {
+            "seq": seq,
+            "at": entry.at,
+            "trace_id": entry.trace_id,
+            "kind": entry.kind,
+            "user_id": entry.user,
+            "tool": entry.tool,
+            "outcome": entry.outcome,
+            "detail": to_json(entry.detail).decode(),
+        }
+        row["hash"] = previous = hash_of(row, previous)
+        rows.append(row)
+    connection.execute(_APPEND, rows)
+
+
+def hash_of(row: Mapping[Any, Any], previous: str) -> str:
+    fields = (previous, *(str(row[column]) for column in HASHED))
+    return hashlib.sha256("\0".join(fields).encode()).hexdigest()

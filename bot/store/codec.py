@@ -1,0 +1,32 @@
+"""Records to JSON and back."""
+
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
+
+from agent_reach.bot.records.call import Call
+from agent_reach.bot.records.inputs import Input
+from agent_reach.bot.records.post import Post, Sent
+from agent_reach.bot.records.schedule import Schedule
+from agent_reach.bot.records.session import Session
+
+T = TypeVar("T")
+
+
+class Codec(Generic[T]):
+    def __init__(self, shape: Any) -> None:
+        self._adapter: TypeAdapter[T] = TypeAdapter(shape)
+
+    def dump(self, record: T) -> str:
+        return self._adapter.dump_json(record).decode()
+
+    def load(self, body: str) -> T:
+        return self._adapter.validate_json(body)
+
+
+CALL = Codec[Call](Call)
+INPUT = Codec[Input](Input)
+POST = Codec[Post](Post)
+SCHEDULE = Codec[Schedule](Schedule)
+SENT = Codec[Sent](Sent)
+SESSION = Codec[Session](Session)

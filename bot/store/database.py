@@ -1,0 +1,141 @@
+"""One thread that runs whole transactions, and commits together all those that are waiting."""
+
+import asyncio
+import logging
+import queue
+import sqlite3
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
+
+from agent_reach.bot.records.audit import AuditEntry
+from agent_reach.bot.store.audit_chain import append_entries
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+MAX_BATCH = 100
+
+
+class StoreUnavailable(Exception):
+    """The database is out of reach, or its disk is full."""
+
+
+@dataclass(slots=True)
+class Transaction:
+    connection: Connection
+    audit: list[AuditEntry] = field(default_factory=list)
+    """Appended last, since the log's chain has one end for which every writer queues."""
+
+
+@dataclass(slots=True)
+class _Job:
+    work: Callable[[Transaction], Any]
+    future: asyncio.Future[Any]
+    result: Any = None
+    error: Exception | None = None
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.engine = open_engine(url)
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._connection: Connection | None = None
+        self._thread = threading.Thread(target=self._serve, name="database", daemon=True)
+        self._thread.start()
+
+    async def run(self, work: Callable[[Transaction], T]) -> T:
+        """Return once `work` is committed. It may be run more than once, so it must touch only the database."""
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._jobs.put(_Job(work, future))
+        return await future
+
+    async def persist(self, work: Callable[[Transaction], T]) -> T:
+        """Like `run`, but wait out an outage."""
+        delay = 0.1
+        while True:
+            try:
+                return await self.run(work)
+            except StoreUnavailable as error:
+                log.warning("Waiting for the database: %s", error)
+                await asyncio.sleep(delay)
+                delay = min(delay * 2, 3)
+
+    async def close(self) -> None:
+        self._jobs.put(None)
+        await asyncio.to_thread(self._thread.join)
+
+    def _serve(self) -> None:
+        closing = False
+        while not closing:
+            taken = [self._jobs.get()]
+            while not self._jobs.empty() and len(taken) < MAX_BATCH:
+                taken.append(self._jobs.get())
+            closing = None in taken
+            if batch := [job for job in taken if job]:
+                self._commit(batch)
+                batch[0].future.get_loop().call_soon_threadsafe(_resolve, batch)
+        self._disconnect()
+        self.engine.dispose()
+
+    def _commit(self, batch: list[_Job]) -> None:
+        try:
+            self._connection = self._connection or self.engine.connect()
+            with self._connection.begin():
+                transaction = Transaction(self._connection)
+                for job in batch:
+                    job.result = job.work(transaction)
+                append_entries(self._connection, transaction.audit)
+        except Exception as error:
+            if _is_outage(error):
+                self._disconnect()
+                for job in batch:
+                    job.error = StoreUnavailable(str(getattr(error, "orig", error)))
+            elif len(batch) == 1:
+                batch[0].error = error
+            else:  # One job's failure must not fail the others.
+                for job in batch:
+                    self._commit([job])
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            with suppress(DBAPIError):
+                self._connection.invalidate()
+                self._connection.close()
+        self._connection = None
+
+
+def open_engine(url: str) -> Engine:
+    address = make_url(url)
+    if address.get_backend_name() == "sqlite":
+        engine = create_engine(address, hide_parameters=True, connect_args={"timeout": 10})
+        event.listen(engine, "connect", _set_up_sqlite)
+        return engine
+    # A replica that is paused in mid-transaction must not keep its locks.
+    options = {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=10s"}
+    return create_engine(address.set(drivername="postgresql+psycopg"), hide_parameters=True, connect_args=options)
+
+
+def _set_up_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = FULL")  # A `started` that a power cut could undo would allow a repeat.
+
+
+def _is_outage(error: Exception) -> bool:
+    invalidated = isinstance(error, DBAPIError) and error.connection_invalidated
+    return invalidated or isinstance(error, OperationalError | InterfaceError)
+
+
+def _resolve(batch: list[_Job]) -> None:
+    for job in batch:
+        if job.future.cancelled():
+            continue
+        if job.error:
+            job.future.set_exception(job.error)
+        else:
+            job.future.set_result(job.result)

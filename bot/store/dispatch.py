@@ -1,0 +1,67 @@
+"""Giving each lane of stored work to one worker at a time. Safety rests on the rows, never on this."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import Context
+from typing import Literal, NamedTuple, Protocol
+
+log = logging.getLogger(__name__)
+
+
+class Lane(NamedTuple):
+    box: Literal["inbox", "outbox"]
+    session: str
+
+
+Worker = Callable[[Lane], Awaitable[None]]
+
+
+class Dispatcher(Protocol):
+    async def start(self, worker: Worker) -> None: ...
+
+    def wake(self, lane: Lane) -> None:
+        """See that a worker looks at this lane after now. A wake that a crash loses is made up for by the sweep."""
+
+    async def close(self, grace: float) -> None:
+        """Let work go on for up to `grace` seconds, and leave the rest in the store."""
+
+
+class LocalDispatcher:
+    """Tasks in this process."""
+
+    def __init__(self) -> None:
+        self._worker: Worker | None = None
+        self._running: dict[Lane, asyncio.Task[None]] = {}
+        self._woken: set[Lane] = set()
+
+    async def start(self, worker: Worker) -> None:
+        self._worker = worker
+
+    def wake(self, lane: Lane) -> None:
+        if self._worker is None:
+            return
+        self._woken.add(lane)
+        if lane not in self._running:
+            self._running[lane] = asyncio.create_task(self._work(self._worker, lane), context=Context())
+
+    async def close(self, grace: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(grace):
+                while self._running:
+                    await asyncio.wait(self._running.values())
+        self._worker = None
+        for task in self._running.values():
+            task.cancel()
+        await asyncio.gather(*self._running.values(), return_exceptions=True)
+
+    async def _work(self, worker: Worker, lane: Lane) -> None:
+        try:
+            while lane in self._woken:
+                self._woken.remove(lane)
+                await worker(lane)
+        except Exception:
+            log.exception("The %s of %s is left for the next sweep", *lane)
+        finally:
+            del self._running[lane]

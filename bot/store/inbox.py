@@ -1,0 +1,78 @@
+"""Storing inputs, now or for later."""
+
+import time
+
+from sqlalchemy import Connection, text
+
+from agent_reach.bot.records.inputs import Input
+from agent_reach.bot.store.codec import INPUT
+from agent_reach.bot.store.database import Database, Transaction
+from agent_reach.bot.store.dispatch import Dispatcher, Lane
+
+_OPEN_SESSION = text("INSERT INTO sessions (id, version, updated_at) VALUES (:session, 0, :now) ON CONFLICT DO NOTHING")
+_HAS_SESSION = text("SELECT 1 FROM sessions WHERE id = :session")
+_ADD = text("""
+    INSERT INTO inbox (key, session_id, created_at, body) VALUES (:key, :session, :now, :body)
+    ON CONFLICT DO NOTHING RETURNING seq
+""")
+_FLAG_STOP = text("UPDATE sessions SET stop_user = :user, stop_seq = :seq WHERE id = :session")
+_TAKE_DUE = text("""
+    DELETE FROM timers WHERE key IN (SELECT key FROM timers WHERE due_at <= :now ORDER BY due_at LIMIT 500)
+    RETURNING key, session_id, due_at, body
+""")
+_BACKLOG = text("""
+    SELECT 'inbox', session_id FROM inbox WHERE body IS NOT NULL
+    UNION SELECT 'outbox', session_id FROM outbox WHERE pending
+""")
+
+
+class Inbox:
+    def __init__(self, database: Database, dispatcher: Dispatcher) -> None:
+        self._database = database
+        self._dispatcher = dispatcher
+
+    async def add(
+        self, session: str, key: str, input: Input, *, if_joined: bool = False, stop_by: str | None = None
+    ) -> int | None:
+        """Store an input and return its place in line, or None for a repeat or a thread that the bot isn't in."""
+        body = INPUT.dump(input)
+
+        def store(transaction: Transaction) -> int | None:
+            connection = transaction.connection
+            if if_joined and not connection.scalar(_HAS_SESSION, {"session": session}):
+                return None
+            seq = add_input(connection, session, key, body)
+            if seq and stop_by:
+                connection.execute(_FLAG_STOP, {"session": session, "user": stop_by, "seq": seq})
+            return seq
+
+        if seq := await self._database.run(store):
+            self._dispatcher.wake(Lane("inbox", session))
+        return seq
+
+    async def ring_timers(self) -> int:
+        """Turn timers that are due into inputs, and return how many there were."""
+
+        def ring(transaction: Transaction) -> list[str]:
+            due = transaction.connection.execute(_TAKE_DUE, {"now": time.time()}).all()
+            for timer in sorted(due, key=lambda timer: timer.due_at):
+                add_input(transaction.connection, timer.session_id, f"{timer.key}@{timer.due_at}", timer.body)
+            return [timer.session_id for timer in due]
+
+        sessions = await self._database.run(ring)
+        for session in sessions:
+            self._dispatcher.wake(Lane("inbox", session))
+        return len(sessions)
+
+    async def backlog(self) -> list[Lane]:
+        """Every lane with work in it, whether or not a worker has it."""
+        rows = await self._database.run(lambda transaction: transaction.connection.execute(_BACKLOG).all())
+        return [Lane(*row) for row in rows]
+
+
+def add_input(connection: Connection, session: str, key: str, body: str) -> int | None:
+    values = {"session": session, "key": key, "body": body, "now": time.time()}
+    seq: int | None = connection.scalar(_ADD, values)
+    if seq:
+        connection.execute(_OPEN_SESSION, values)
+    return seq

@@ -1,0 +1,214 @@
+"""One worker's view of a session, and the changes that it has yet to commit."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, TextClause, text
+
+from agent_reach.bot.chat.events import Message
+from agent_reach.bot.records.audit import AuditEntry
+from agent_reach.bot.records.call import OPEN, Call
+from agent_reach.bot.records.inputs import Input
+from agent_reach.bot.records.post import Post
+from agent_reach.bot.records.schedule import Schedule
+from agent_reach.bot.records.session import Session, place_of
+from agent_reach.bot.store.codec import CALL, INPUT, POST, SCHEDULE, SESSION
+from agent_reach.bot.store.database import Database, Transaction
+from agent_reach.bot.store.dispatch import Dispatcher, Lane
+from agent_reach.tools.context import File
+
+DAY = 86_400
+
+_NEXT = text("""
+    SELECT inbox.seq, inbox.body AS input, sessions.body, version, stop_user, stop_seq
+    FROM inbox JOIN sessions ON sessions.id = inbox.session_id
+    WHERE session_id = :session AND inbox.body IS NOT NULL ORDER BY inbox.seq LIMIT 2
+""")
+_OPEN_CALLS = text("SELECT body FROM calls WHERE session_id = :session AND is_open")
+_RELATED_CALLS = text("""
+    SELECT body FROM calls WHERE session_id = :session
+    AND trace_id = coalesce((SELECT trace_id FROM calls WHERE id = :id), :id)
+""")
+_SPENT = text("SELECT tokens FROM spending WHERE user_id = :user AND day = :day")
+
+_SAVE_SESSION = text("""
+    UPDATE sessions SET version = version + 1, updated_at = :now, body = :body
+    WHERE id = :session AND version = :version RETURNING stop_user, stop_seq
+""")
+_SAVE_CALL = text("""
+    INSERT INTO calls (id, session_id, trace_id, user_id, message, writes, is_open, awaits, created_at, body)
+    VALUES (:id, :session, :trace, :user, :message, :writes, :is_open, :awaits, :created_at, :body)
+    ON CONFLICT (id) DO UPDATE SET is_open = excluded.is_open, awaits = excluded.awaits, body = excluded.body
+""")
+_SAVE_POST = text("""
+    INSERT INTO outbox (key, session_id, user_id, version, pending, claims, created_at, body)
+    VALUES (:key, :session, :user, 1, true, 0, :now, :body)
+    ON CONFLICT (key) DO UPDATE SET version = outbox.version + 1, pending = true, body = excluded.body
+    WHERE outbox.body <> excluded.body
+""")
+_SAVE_TIMER = text("""
+    INSERT INTO timers (key, session_id, due_at, body) VALUES (:key, :session, :due_at, :body)
+    ON CONFLICT (key) DO UPDATE SET due_at = excluded.due_at, body = excluded.body
+""")
+_SAVE_BLOB = text("""
+    INSERT INTO blobs (id, session_id, name, created_at, content) VALUES (:id, :session, :name, :now, :content)
+""")
+_SAVE_SCHEDULE = text("""
+    INSERT INTO schedules (id, session_id, owner, body) VALUES (:id, :session, :owner, :body)
+    ON CONFLICT (id) DO UPDATE SET body = excluded.body
+""")
+_DELETE_SCHEDULE = text("DELETE FROM schedules WHERE id = :id")
+_SPEND = text("""
+    INSERT INTO spending (user_id, day, tokens) VALUES (:user, :day, :tokens)
+    ON CONFLICT (user_id, day) DO UPDATE SET tokens = spending.tokens + excluded.tokens
+""")
+_FINISH = text("UPDATE inbox SET body = NULL WHERE seq = :seq")
+
+
+class Superseded(Exception):
+    """Another worker has committed to this session, so this one must drop what it has."""
+
+
+@dataclass(slots=True)
+class _Changes:
+    calls: dict[str, Call] = field(default_factory=dict)
+    posts: dict[str, Post] = field(default_factory=dict)
+    blobs: dict[str, File] = field(default_factory=dict)
+    audit: list[AuditEntry] = field(default_factory=list)
+    rows: dict[TextClause, list[dict[str, Any]]] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Journal:
+    """All that is recorded here is committed together, or not at all."""
+
+    database: Database
+    dispatcher: Dispatcher
+    id: str
+    version: int
+    session: Session
+    seq: int
+    input: Input
+    more: bool
+    """Other inputs wait behind this one."""
+    stop: tuple[str | None, int | None]
+    """Who last said `stop` here, and that message's place in line."""
+    calls: dict[str, Call]
+    """The session's open calls, and any that were recalled or made since."""
+    spent_today: int = 0
+    _changes: _Changes = field(default_factory=_Changes)
+
+    @classmethod
+    async def open(cls, database: Database, dispatcher: Dispatcher, id: str) -> "Journal | None":
+        """The session with its oldest unhandled input, if it has any."""
+
+        def load(transaction: Transaction) -> Journal | None:
+            connection = transaction.connection
+            waiting = connection.execute(_NEXT, {"session": id}).all()
+            if not waiting:
+                return None
+            row, input = waiting[0], INPUT.load(waiting[0].input)
+            session = SESSION.load(row.body) if row.body else Session(place_of(id))
+            calls = _load_calls(connection, _OPEN_CALLS, session=id) if row.body else {}
+            stop = (row.stop_user, row.stop_seq)
+            journal = cls(database, dispatcher, id, row.version, session, row.seq, input, len(waiting) > 1, stop, calls)
+            if isinstance(input, Message):
+                journal.spent_today = connection.scalar(_SPENT, {"user": input.author, "day": _today()}) or 0
+            return journal
+
+        return await database.persist(load)
+
+    async def recall(self, call_or_trace: str) -> None:
+        """Load this session's calls that share a trace."""
+        found = await self.database.persist(
+            lambda transaction: _load_calls(transaction.connection, _RELATED_CALLS, session=self.id, id=call_or_trace)
+        )
+        self.calls = dict(sorted((found | self.calls).items(), key=lambda item: item[1].number))
+
+    def stopped_by(self, user: str) -> bool:
+        stop_user, stop_seq = self.stop
+        return stop_user == user and (stop_seq or 0) > self.seq
+
+    def save(self, call: Call) -> None:
+        self.calls[call.id] = self._changes.calls[call.id] = call
+
+    def post(self, post: Post) -> None:
+        self._changes.posts[post.key] = post
+
+    def audit(self, entry: AuditEntry) -> None:
+        self._changes.audit.append(entry)
+
+    def keep(self, id: str, file: File) -> None:
+        self._changes.blobs[id] = file
+
+    def uncommitted_file(self, id: str) -> File | None:
+        return self._changes.blobs.get(id)
+
+    def set_timer(self, key: str, due_at: float, input: Input) -> None:
+        self._add(_SAVE_TIMER, key=key, due_at=due_at, body=INPUT.dump(input))
+
+    def save_schedule(self, schedule: Schedule) -> None:
+        self._add(_SAVE_SCHEDULE, id=schedule.id, owner=schedule.owner, body=SCHEDULE.dump(schedule))
+
+    def delete_schedule(self, id: str) -> None:
+        self._add(_DELETE_SCHEDULE, id=id)
+
+    def spend(self, user: str, tokens: int) -> None:
+        self._add(_SPEND, user=user, day=_today(), tokens=tokens)
+
+    async def finish(self) -> None:
+        """Commit, with the input marked as handled."""
+        self.session.turn = None
+        self._add(_FINISH, seq=self.seq)
+        await self.commit()
+
+    async def commit(self) -> None:
+        for call in self._changes.calls.values():
+            self._add(_SAVE_CALL, **_columns(call))
+        for post in self._changes.posts.values():
+            self._add(_SAVE_POST, key=post.key, user=post.request.user if post.request else "", body=POST.dump(post))
+        for id, file in self._changes.blobs.items():
+            self._add(_SAVE_BLOB, id=id, name=file.name, content=file.content)
+        changes, self._changes = self._changes, _Changes()
+        session = {"session": self.id, "version": self.version, "now": time.time(), "body": SESSION.dump(self.session)}
+
+        def write(transaction: Transaction) -> tuple[str | None, int | None]:
+            saved = transaction.connection.execute(_SAVE_SESSION, session).first()
+            if saved is None:
+                raise Superseded(self.id)
+            for statement, rows in changes.rows.items():
+                transaction.connection.execute(statement, rows)
+            transaction.audit += changes.audit
+            return saved.stop_user, saved.stop_seq
+
+        self.stop = await self.database.persist(write)
+        self.version += 1
+        if changes.posts:
+            self.dispatcher.wake(Lane("outbox", self.id))
+
+    def _add(self, statement: TextClause, **values: Any) -> None:
+        self._changes.rows.setdefault(statement, []).append({"session": self.id, "now": time.time(), **values})
+
+
+def _columns(call: Call) -> dict[str, Any]:
+    return {
+        "id": call.id,
+        "trace": call.request.trace_id,
+        "user": call.request.user,
+        "message": call.request.message,
+        "writes": call.writes,
+        "is_open": call.state in OPEN,
+        "awaits": "".join(f"<{awaited}>" for awaited in call.awaits),
+        "created_at": call.created_at,
+        "body": CALL.dump(call),
+    }
+
+
+def _load_calls(connection: Connection, query: TextClause, **values: str) -> dict[str, Call]:
+    calls = sorted(map(CALL.load, connection.scalars(query, values)), key=lambda call: call.number)
+    return {call.id: call for call in calls}
+
+
+def _today() -> int:
+    return int(time.time() // DAY)

@@ -1,0 +1,119 @@
+"""The schema. A row has columns for what it is looked up by, and its record as JSON in `body`."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Index, Integer, text
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
+
+# SQLite only numbers rows for a key whose type is exactly INTEGER.
+_SEQUENCE: Any = BigInteger().with_variant(Integer, "sqlite")
+
+
+class Row(SQLModel, registry=registry()):
+    """Has a registry of its own, apart from any SQLModel tables in users' tools."""
+
+
+def _partial(name: str, column: str, where: str) -> Index:
+    return Index(name, column, sqlite_where=text(where), postgresql_where=text(where))
+
+
+class Inbox(Row, table=True):
+    __table_args__ = (_partial("inbox_waiting", "session_id", "body IS NOT NULL"), {"sqlite_autoincrement": True})
+
+    seq: int | None = Field(default=None, primary_key=True, sa_type=_SEQUENCE)
+    key: str = Field(unique=True)
+    session_id: str
+    created_at: float
+    body: str | None
+    """Cleared once handled. The key stays, so that a redelivery is known."""
+
+
+class Timers(Row, table=True):
+    key: str = Field(primary_key=True)
+    session_id: str
+    due_at: float = Field(index=True)
+    body: str
+
+
+class Sessions(Row, table=True):
+    id: str = Field(primary_key=True)
+    version: int
+    """Every commit of a turn is a compare-and-set on this, which fences off a worker that was taken for dead."""
+    stop_user: str | None
+    stop_seq: int | None = Field(sa_type=BigInteger)
+    updated_at: float
+    body: str | None
+
+
+class Calls(Row, table=True):
+    __table_args__ = (
+        _partial("calls_open", "session_id", "is_open"),
+        _partial("calls_open_by_message", "message", "is_open"),
+        _partial("calls_awaited", "awaits", "awaits <> ''"),
+        Index("calls_by_user", "user_id", "created_at"),
+    )
+
+    id: str = Field(primary_key=True)
+    session_id: str
+    trace_id: str = Field(index=True)
+    user_id: str
+    message: str
+    writes: bool
+    is_open: bool
+    awaits: str
+    created_at: float
+    body: str
+
+
+class Outbox(Row, table=True):
+    __table_args__ = (_partial("outbox_pending", "session_id", "pending"),)
+
+    seq: int | None = Field(default=None, primary_key=True, sa_type=_SEQUENCE)
+    key: str = Field(unique=True)
+    session_id: str
+    user_id: str
+    version: int
+    pending: bool
+    claims: int
+    """Counts attempts begun and not reported back. Above one, an earlier attempt may have got through."""
+    created_at: float
+    body: str
+    sent: str | None
+
+
+class Blobs(Row, table=True):
+    """Whole results, and files."""
+
+    id: str = Field(primary_key=True)
+    session_id: str = Field(index=True)
+    name: str
+    created_at: float
+    content: bytes
+
+
+class Schedules(Row, table=True):
+    id: str = Field(primary_key=True)
+    session_id: str
+    owner: str = Field(index=True)
+    body: str
+
+
+class Spending(Row, table=True):
+    user_id: str = Field(primary_key=True)
+    day: int = Field(primary_key=True)
+    tokens: int = Field(sa_type=BigInteger)
+
+
+class Audit(Row, table=True):
+    __table_args__ = (Index("audit_by_user", "user_id", "seq"),)
+
+    seq: int = Field(primary_key=True, sa_type=_SEQUENCE, sa_column_kwargs={"autoincrement": False})
+    at: float = Field(index=True)
+    trace_id: str = Field(index=True)
+    kind: str
+    user_id: str
+    tool: str
+    outcome: str
+    detail: str
+    hash: str

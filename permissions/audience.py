@@ -1,0 +1,40 @@
+"""Whether everyone who can read a place may see what a tool returned."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from agent_reach.permissions.identity import Audience
+from agent_reach.permissions.roles import Roles, Scoped, covers
+
+
+@dataclass(frozen=True, slots=True)
+class Holding:
+    """Stands for whatever one tool has returned or previewed."""
+
+    resource: str
+    tool: str
+    scope: str
+
+    @classmethod
+    def of(cls, tool: Scoped) -> "Holding":
+        return cls(tool.resource, tool.full_name, tool.scope)
+
+    def open_to(self, scopes: tuple[str, ...]) -> bool:
+        return covers(scopes, f"{self.resource}:read", self.scope, self.tool)
+
+
+def unshared(holdings: Iterable[Holding], share: tuple[str, ...]) -> list[Holding]:
+    """Those that a channel's `share` names neither by resource nor by tool."""
+    return [holding for holding in holdings if not covers(share, holding.resource, holding.tool)]
+
+
+def may_see(audience: Audience, holdings: Iterable[Holding], roles: Roles) -> bool:
+    return all(holding.open_to(scopes) for holding in holdings for scopes in _distinct_scopes(audience, roles))
+
+
+@lru_cache(maxsize=32)
+def _distinct_scopes(audience: Audience, roles: Roles) -> frozenset[tuple[str, ...]]:
+    """Thousands of readers come down to a few sets of scopes."""
+    distinct = {reader & roles.badges for reader in audience}
+    return frozenset(roles.scopes_of(roles.held_by(badges)) for badges in distinct)

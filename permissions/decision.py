@@ -1,0 +1,109 @@
+"""The one function that says whether a call runs, asks or is refused."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from agent_reach.permissions.conditions import WHOLE, ConditionError
+from agent_reach.permissions.provenance import Provenance
+from agent_reach.permissions.roles import Principal, Scoped
+from agent_reach.permissions.rules import Allow, Approval, Forbid, Rule, Rules
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    tool: Scoped
+    arguments: Mapping[str, Any]
+    facts: Mapping[str, Any]
+    provenance: Provenance
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    cause: Literal["read", "allowed"]
+    where: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Deny:
+    cause: Literal["scope", "rule", "broken_rule"]
+    message: str
+    """The missing scope, the rule's own words, or why its condition couldn't be evaluated."""
+    where: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Requirement:
+    approval: Approval
+    condition: str = ""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """The facts that the condition read. Approvers vote on these too, so a change voids their votes."""
+    where: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """The requester confirms, and then every requirement must be met."""
+
+    cause: Literal["write", "rule", "tainted_write", "tainted_read"]
+    requirements: tuple[Requirement, ...] = ()
+
+
+Decision = Run | Ask | Deny
+
+
+def decide(call: Proposal, requester: Principal, rules: Rules) -> Decision:
+    if not requester.holds(call.tool):
+        return Deny("scope", call.tool.scope)
+
+    matching: list[Rule] = []
+    broken: Deny | None = None
+    values = _values(call, requester)
+    for rule in rules.about(call.tool):
+        try:
+            if rule.when is None or rule.when.holds(values):
+                matching.append(rule)
+        except ConditionError as error:
+            broken = broken or Deny("broken_rule", str(error), rule.where)
+
+    for rule in matching:
+        if isinstance(rule.effect, Forbid):
+            return Deny("rule", rule.effect.message, rule.where)
+    if broken:
+        return broken
+    if requirements := _requirements(matching, call.facts):
+        return Ask("rule", requirements)
+
+    tainted = call.provenance.tainted
+    waivers = [rule for rule in matching if isinstance(rule.effect, Allow)]
+    for rule in waivers:
+        if rule.effect == Allow("always") or not tainted:
+            return Run("allowed", rule.where)
+    if call.tool.writes:
+        return Ask("tainted_write" if waivers else "write")
+    if call.tool.outbound and tainted and not call.provenance.typed:
+        return Ask("tainted_read")
+    return Run("read")
+
+
+def _values(call: Proposal, requester: Principal) -> dict[str, Any]:
+    person = requester.identity
+    user = {
+        "id": person.id,
+        "email": person.email,
+        "groups": list(person.groups),
+        "roles": list(requester.roles),
+        "attributes": dict(person.attributes),
+    }
+    origins = dict(call.provenance.origins)
+    return {"args": dict(call.arguments), "facts": dict(call.facts), "user": user, "origin": origins}
+
+
+def _requirements(matching: list[Rule], facts: Mapping[str, Any]) -> tuple[Requirement, ...]:
+    found = []
+    for rule in matching:
+        if isinstance(rule.effect, Approval):
+            read = rule.fields_of("facts")
+            relevant = {name: value for name, value in facts.items() if name in read or WHOLE in read}
+            found.append(Requirement(rule.effect, rule.when.source if rule.when else "", relevant, rule.where))
+    return tuple(sorted(found, key=lambda each: (each.approval.by, each.approval.count, each.condition)))

@@ -1,0 +1,75 @@
+"""From what the workspace says of a person to what they may call."""
+
+import fnmatch
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Protocol
+
+from agent_reach.permissions.identity import Badges, Identity
+
+
+class Scoped(Protocol):
+    """What permissions need to know of a tool."""
+
+    @property
+    def full_name(self) -> str: ...
+    @property
+    def resource(self) -> str: ...
+    @property
+    def scope(self) -> str: ...
+    @property
+    def writes(self) -> bool: ...
+    @property
+    def outbound(self) -> bool: ...
+    @property
+    def private(self) -> bool: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Role:
+    members: Badges
+    scopes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Principal:
+    """A person with the roles and scopes that they hold at this moment."""
+
+    identity: Identity
+    roles: tuple[str, ...] = ()
+    scopes: tuple[str, ...] = ()
+
+    def holds(self, tool: Scoped) -> bool:
+        return covers(self.scopes, tool.scope, tool.full_name)
+
+
+class Roles:
+    def __init__(self, roles: Mapping[str, Role]) -> None:
+        self.named = roles
+        self.badges: Badges = frozenset(badge for role in roles.values() for badge in role.members)
+
+    def principal(self, identity: Identity) -> Principal:
+        roles = self.held_by(identity.badges)
+        return Principal(identity, roles, self.scopes_of(roles))
+
+    def acting_as(self, role: str, identity: Identity) -> Principal:
+        """For callers that are not people: another app's post, or an MCP client."""
+        return Principal(identity, (role,), self.scopes_of([role]))
+
+    def held_by(self, badges: Badges) -> tuple[str, ...]:
+        return tuple(name for name, role in self.named.items() if not role.members.isdisjoint(badges))
+
+    def scopes_of(self, roles: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(scope for name in roles for scope in self.named[name].scopes))
+
+
+def covers(patterns: tuple[str, ...], *names: str) -> bool:
+    """Whether any pattern, such as `shop:*` or `shop.get_*`, matches any of the names."""
+    return bool(patterns) and any(map(_compiled(patterns).match, names))
+
+
+@cache
+def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)))
