@@ -22,7 +22,14 @@ class User:
 @dataclass(frozen=True, slots=True)
 class File:
     name: str
-    content: bytes
+    content: bytes = field(repr=False)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        """As an argument, a file is its id to the model and itself to the function."""
+        from agent_reach.tools.types.names import FILE
+
+        return FILE.__get_pydantic_core_schema__(source, handler)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,3 +56,5 @@ class Context:
     """Under `auth: identity`, a signed token that names the requester, to send as `Authorization: Bearer`."""
     files: Mapping[str, File] = field(default_factory=dict)
     """The files that the arguments name, by id."""
+    people: Mapping[str, User] = field(default_factory=dict)
+    """The people whom the arguments mention, by id."""

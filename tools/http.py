@@ -84,7 +84,7 @@ class Http:
     """For async tools. Failures in transit and 5xx raise `Unreachable`; any other status but 2xx raises `HttpError`."""
 
     def __init__(self, hosts: Iterable[str], trace_id: str, connections: Connections) -> None:
-        self._hosts = tuple(hosts)
+        self.hosts = tuple(hosts)
         self._trace_id = trace_id
         self._connections = connections
         self._has_written = False
@@ -109,7 +109,7 @@ class Http:
             target = URL(url).extend_query(params)
         except ValueError as error:
             raise ToolError(f"That is not a valid URL: {error}") from None
-        if not allows(self._hosts, target):
+        if not allows(self.hosts, target):
             raise ToolError(self._out_of_reach(target))
         method, body = method.upper(), {"json": json, "data": data}
         for _ in range(MAX_REDIRECTS + 1):
@@ -122,7 +122,7 @@ class Http:
             if response.status not in _REDIRECTS or "Location" not in response.headers:
                 raise HttpError(response)
             previous, target = target, target.join(URL(response.headers["Location"]))
-            if not allows(self._hosts, target):
+            if not allows(self.hosts, target):
                 raise self._failure(f"{previous.host} redirected the request. {self._out_of_reach(target)}")
             if target.origin() != previous.origin():
                 headers = None  # Any of them may be a credential.
@@ -161,7 +161,7 @@ class Http:
         return Unreachable(message) if self._has_written else ToolError(message)
 
     def _out_of_reach(self, url: URL) -> str:
-        reachable = ", ".join(self._hosts) or "nothing, since it declares no `hosts`"
+        reachable = ", ".join(self.hosts) or "nothing, since it declares no `hosts`"
         return f"{url.host or url} is out of this tool's reach. Over HTTP or HTTPS it reaches {reachable}."
 
 

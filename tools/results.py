@@ -14,6 +14,10 @@ class BadArguments(ToolError):
     """The message tells the model what to mend."""
 
 
+class BadResult(Exception):
+    """The tool ran, but what it returned cannot be believed."""
+
+
 class Unreachable(Exception):
     """The system behind a tool failed: in transit, or with a server error.
 

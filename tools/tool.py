@@ -13,6 +13,7 @@ Arguments = dict[str, Any]
 Hook = Callable[[Arguments, Context, Any], Awaitable[Any]]
 """Takes the arguments, the context, and the result as plain JSON or None."""
 
+HOOKS = ("facts", "preview", "verify", "undo", "check")
 READ_TIMEOUT = 5.0
 WRITE_TIMEOUT = 10.0
 

@@ -1,0 +1,90 @@
+"""Turns whatever a tool returns into plain JSON that any database can store."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Collection, Mapping, Sequence, Set
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from agent_reach.tools.results import MAX_RESULT_BYTES, BadResult
+
+MAX_DEPTH = 64
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class TooLarge(BadResult):
+    def __init__(self) -> None:
+        super().__init__(f"The result is larger than {MAX_RESULT_BYTES // 10**6} MB. Ask for less.")
+
+
+def plain(value: Any, limit: int = MAX_RESULT_BYTES) -> Any:
+    """Decimals become numbers, and NaN null. Gives up with `TooLarge` as soon as it has seen about `limit` bytes."""
+    room = limit
+
+    def convert(value: Any, depth: int) -> Any:
+        nonlocal room
+        room -= len(value) + 3 if isinstance(value, str | bytes) else 8
+        if room < 0:
+            raise TooLarge
+        if isinstance(value, Enum):
+            return convert(value.value, depth)
+        if isinstance(value, str):
+            return str(value) if value.isascii() and "\0" not in value else UNSTORABLE.sub("\ufffd", value)
+        if value is None or isinstance(value, int):
+            return value
+        if isinstance(value, float):
+            return float(value) if math.isfinite(value) else None
+        if depth > MAX_DEPTH:
+            raise BadResult(f"The result is nested more than {MAX_DEPTH} levels deep.")
+        if isinstance(value, dict):
+            return {str(convert(key, depth + 1)): convert(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [convert(item, depth + 1) for item in value]
+        return convert(_simpler(value), depth + 1)
+
+    return convert(value, 0)
+
+
+def _simpler(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        if not value.is_finite() or Decimal(str(float(value))) != value:
+            return str(value) if value.is_finite() else None
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, BaseModel):
+        return value.model_dump(by_alias=True)
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping) or hasattr(value, "keys"):  # As the rows of sqlite3 have.
+        return dict(value)
+    if isinstance(value, Set):
+        return sorted(value, key=str)
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers.
+        return value.tolist()
+    if isinstance(value, Collection) and not isinstance(value, bytes | bytearray):
+        return list(value)
+    try:
+        return to_jsonable_python(value)
+    except ValueError:
+        raise BadResult(f"The result holds a {type(value).__name__}, which cannot be written as JSON.") from None
+
+
+def keep(data: Any, paths: Sequence[str]) -> Any:
+    """Only the fields named, such as `title` and `user.login`, of the object or of each object in a list."""
+    if not paths:
+        return data
+    if isinstance(data, list):
+        return [keep(item, paths) for item in data]
+    if not isinstance(data, dict):
+        return data
+    kept = {}
+    for name, value in data.items():
+        if name in paths:
+            kept[name] = value
+        elif deeper := [path.removeprefix(f"{name}.") for path in paths if path.startswith(f"{name}.")]:
+            kept[name] = keep(value, deeper)
+    return kept

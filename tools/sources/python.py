@@ -1,0 +1,106 @@
+"""Tools from decorated Python functions."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from agent_reach.tools.context import Caller
+from agent_reach.tools.declare import Declaration, Options, declaration_of
+from agent_reach.tools.sources.modules import load_function, load_module, located
+from agent_reach.tools.sources.settings import Override, SourceSettings
+from agent_reach.tools.sources.signature import Signature, bind_hook
+from agent_reach.tools.sources.source import SourceError
+from agent_reach.tools.tool import READ_TIMEOUT, WRITE_TIMEOUT, Arguments, Tool
+from agent_reach.tools.types.names import find_mentioned
+from agent_reach.tools.types.reader import Known
+from agent_reach.tools.validation import describe, suggestion
+from agent_reach.tools.verbs import changing_verb
+
+__all__ = ["PythonSource", "load_function", "tools_from"]
+
+
+class PythonSource:
+    def __init__(self, name: str, settings: SourceSettings, folder: Path) -> None:
+        self._name = name
+        self._settings = settings
+        self._folder = folder
+        self.tools: Sequence[Tool] = ()
+        self.problems: Sequence[str] = ()
+        self.on_change: Callable[[], None] = lambda: None
+
+    async def open(self) -> None:
+        module = load_module(self._settings.python or "", self._folder)
+        # A tool that the file only imports stays out, or it would get a second name that its rules do not cover.
+        functions = dict.fromkeys(
+            value
+            for name, value in vars(module).items()
+            if declaration_of(value)
+            if f"{value.__module__}.".startswith(f"{module.__name__}.") or name in getattr(module, "__all__", ())
+        )
+        if not functions:
+            self.problems = [f"{self._settings.python} has no tools. Mark a function with @tool.read or @tool.write."]
+        self.tools = tools_from(self._name, functions, self._settings.settings)
+
+    async def close(self) -> None:
+        """The module stays loaded, since a late write may still be running in it."""
+
+
+def tools_from(
+    source: str, functions: Iterable[Callable[..., Any]], settings: Mapping[str, Any] | None = None
+) -> list[Tool]:
+    tools: dict[str, Tool] = {}
+    for function in functions:
+        declaration = declaration_of(function)
+        if declaration is None:
+            raise SourceError(f"{function.__name__} is no tool. Mark it with @tool.read or @tool.write.")
+        if function.__name__ in tools:
+            raise located(function, f"Two tools are named {function.__name__}. Rename one.")
+        tools[function.__name__] = _tool(source, function, declaration, settings or {})
+    return list(tools.values())
+
+
+def _tool(source: str, function: Callable[..., Any], declaration: Declaration, settings: Mapping[str, Any]) -> Tool:
+    name, writes = function.__name__, declaration.writes
+    if not writes and (verb := changing_verb(name)):
+        advice = "Mark it @tool.write or, if it changes nothing, begin its name with get_."
+        raise located(function, f'{name} cannot be a read, since "{verb}" says that it changes something. {advice}')
+    options = {"resource": source, "timeout": WRITE_TIMEOUT if writes else READ_TIMEOUT}
+    signature = Signature(function)
+    hooks: dict[str, Any] = {}
+    for kind, hook in declaration.hooks:
+        if kind in hooks:
+            raise located(hook, f"{name} already has a {kind} hook.")
+        if kind in ("verify", "undo") and not writes:
+            raise located(hook, f"{name} is a read, so it has nothing to {kind}.")
+        hooks[kind] = bind_hook(hook, kind, signature.fields, signature.fields)
+
+    async def normalise(arguments: Arguments, caller: Caller) -> Arguments:
+        people = await find_mentioned(arguments, caller)
+        return signature.normalise(arguments, Known(caller.user, settings, caller.files, people))
+
+    return Tool(
+        source=source,
+        name=name,
+        description=signature.description,
+        schema=signature.schema,
+        writes=writes,
+        call=signature.call,
+        normalise=normalise,
+        settings=settings,
+        outbound=bool(declaration.options.get("hosts")),
+        **(options | _options(function, declaration) | hooks),
+    )
+
+
+def _options(function: Callable[..., Any], declaration: Declaration) -> dict[str, Any]:
+    for option in declaration.options:
+        if option not in Options.__annotations__:
+            raise located(function, f'There is no option "{option}".{suggestion(option, Options.__annotations__)}')
+    if declaration.writes and declaration.options.get("cache"):
+        raise located(function, "Only a read can have `cache`.")
+    try:
+        return Override.model_validate(declaration.options).model_dump(exclude_none=True)
+    except ValidationError as error:
+        raise located(function, describe((detail["loc"], detail["msg"]) for detail in error.errors())) from None

@@ -1,0 +1,87 @@
+"""Checks a call's arguments against its tool, and tells the model what to mend."""
+
+import copy
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from agent_reach.tools.arguments import require_storable
+from agent_reach.tools.context import Caller
+from agent_reach.tools.repair import branches, repair
+from agent_reach.tools.results import BadArguments
+from agent_reach.tools.tool import Arguments, Tool
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
+
+_MAX_MISTAKES = 8
+_validators: "WeakKeyDictionary[Tool, Validator]" = WeakKeyDictionary()
+
+
+async def checked(tool: Tool, arguments: Arguments, caller: Caller) -> Arguments:
+    require_storable(arguments)
+    _refuse_unknown(tool, arguments)
+    repaired = repair(arguments, tool.schema, tool.schema)
+    require_storable(repaired)  # Repair decodes strings, which may have hidden anything.
+    return await tool.normalise(repaired, caller) if tool.normalise else _by_schema(tool, repaired)
+
+
+def describe(mistakes: Iterable[tuple[Iterable[object], str]]) -> str:
+    """One sentence for each of the first few (path, message) pairs."""
+    sentences = []
+    for path, message in islice(mistakes, _MAX_MISTAKES):
+        text = message if len(message) <= 400 else f"{message[:100]} … {message[-300:]}"
+        sentences.append(f"{'.'.join(map(str, path))[:100]}: {text.rstrip('.')}.".removeprefix(": "))
+    return " ".join(sentences)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    close = get_close_matches(name[:100], list(known), n=1)
+    return f' Did you mean "{close[0]}"?' if close else ""
+
+
+def _refuse_unknown(tool: Tool, arguments: Arguments) -> None:
+    forms = branches(tool.schema, tool.schema)
+    if any(form.get("additionalProperties", False) is not False or "patternProperties" in form for form in forms):
+        return
+    known = [name for form in forms for name in form.get("properties", ())]
+    for name in arguments:
+        if name not in known:
+            takes = f"It takes {', '.join(known) or 'none'}."
+            raise BadArguments(f'{tool.name} has no argument "{name[:100]}".{suggestion(name, known)} {takes}')
+
+
+def _by_schema(tool: Tool, arguments: Arguments) -> Arguments:
+    from jsonschema.exceptions import best_match
+
+    validator = _validator(tool)
+    filled = _defaults(tool, arguments, validator) | arguments
+    # Defaults are only advice in JSON Schema, and may clash with the arguments given.
+    if validator.is_valid(filled):
+        return filled
+    errors = [best_match([error]) or error for error in islice(validator.iter_errors(arguments), _MAX_MISTAKES)]
+    if errors:
+        raise BadArguments(describe((error.absolute_path, error.message) for error in errors))
+    return arguments
+
+
+def _defaults(tool: Tool, arguments: Arguments, validator: "Validator") -> dict[str, Any]:
+    return {
+        name: copy.deepcopy(schema["default"])
+        for name, schema in tool.schema.get("properties", {}).items()
+        if name not in arguments and isinstance(schema, dict) and "default" in schema
+        if validator.evolve(schema=schema).is_valid(schema["default"])
+    }
+
+
+def _validator(tool: Tool) -> "Validator":
+    if tool not in _validators:
+        from jsonschema.validators import Draft202012Validator, validator_for
+        from referencing import Registry
+
+        schema = dict(tool.schema)
+        # With a registry of our own, an unknown $ref is an error. Without one, jsonschema would fetch it.
+        _validators[tool] = validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
+    return _validators[tool]
