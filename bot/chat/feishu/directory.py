@@ -1,0 +1,166 @@
+"""Who is who in a Feishu tenant, and who can read a chat."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+
+from agent_reach.bot.chat.cache import Cache
+from agent_reach.bot.chat.feishu.api import Api, Json
+from agent_reach.bot.chat.feishu.contacts import BATCH, ROOT, Contacts, is_active
+from agent_reach.bot.chat.feishu.messages import partner
+from agent_reach.bot.chat.feishu.settings import FeishuSettings
+from agent_reach.bot.chat.platform import IDENTITY_MAX_AGE
+from agent_reach.permissions.identity import ANY_MEMBER, ANY_OUTSIDER, Audience, Badges, Identity
+
+LARGEST_LISTED = 2000
+"""Listing a larger group every minute would use up the rate limit, so it counts as the whole company."""
+ADMINS_MAX_AGE = 600
+"""Finding the admins means reading the whole directory. Each one found is checked again before use."""
+
+
+class FeishuDirectory:
+    def __init__(self, api: Api, settings: FeishuSettings) -> None:
+        self._api = api
+        self._contacts = Contacts(api)
+        lark = "larksuite" in settings.api_url
+        self._locale = settings.locale or ("en_US" if lark else "zh_CN")
+        self._timezone = settings.timezone or ("UTC" if lark else "Asia/Shanghai")
+        self._tenants: dict[str, str] = {}
+        self._tenant = Cache(self._fetch_tenant, float("inf"))
+        self._people = Cache(self._fetch_person, IDENTITY_MAX_AGE)
+        self._holders = Cache(self._fetch_holders, IDENTITY_MAX_AGE)
+        self._admins = Cache(self._fetch_admins, ADMINS_MAX_AGE)
+        self._visitors = Cache(self._fetch_visitors, IDENTITY_MAX_AGE)
+        self._audiences = Cache(self._fetch_audience, IDENTITY_MAX_AGE)
+        self._modes = Cache(self._fetch_mode, IDENTITY_MAX_AGE)
+
+    async def person(self, user: str) -> Identity | None:
+        return await self._people.get(user)
+
+    async def people(self, badges: Badges, limit: int) -> Sequence[Identity]:
+        return await self._holders.get((badges, limit))
+
+    async def audience(self, channel: str) -> Audience:
+        return await self._audiences.get(channel)
+
+    async def chat_mode(self, chat: str) -> str:
+        return await self._modes.get(chat)
+
+    def met(self, user: str, tenant: str | None) -> None:
+        """Note where the sender of an event works. The directory doesn't hold people of other tenants."""
+        if tenant:
+            self._tenants[user] = tenant
+
+    def forget(self, chat: str | None) -> None:
+        """A chat changed or, with None, someone in the directory did."""
+        if chat:
+            self._audiences.forget(chat)
+            self._visitors.clear()
+        else:
+            for cache in (self._people, self._holders, self._admins, self._audiences):
+                cache.clear()
+
+    async def _fetch_tenant(self, _: None) -> str:
+        return str((await self._api.get("/tenant/v2/tenant/query"))["tenant"]["tenant_key"])
+
+    async def _fetch_mode(self, chat: str) -> str:
+        return str((await self._api.get(f"/im/v1/chats/{chat}")).get("chat_mode"))
+
+    async def _fetch_person(self, user: str) -> Identity | None:
+        if profiles := await self._contacts.profiles([user]):
+            return next(iter(await self._identities(profiles)), None)
+        if self._tenants.get(user) == await self._tenant.get(None):
+            return None  # A colleague who is outside the app's directory range.
+        visitors = await self._visitors.get(None)
+        return visitors.get(user) or (self._outsider(user, user) if user in self._tenants else None)
+
+    async def _fetch_visitors(self, _: None) -> dict[str, Identity]:
+        """The people of other tenants who share a group with the bot."""
+        chats = await self._api.listing("/im/v1/chats", {"page_size": 100})
+        found = await asyncio.gather(*(self._members(chat["chat_id"]) for chat in chats if chat.get("external")))
+        return {person.id: person for _, outsiders in found for person in outsiders}
+
+    async def _members(self, chat: str) -> tuple[list[str], list[Identity]]:
+        """A group's colleagues and its outsiders."""
+        tenant = await self._tenant.get(None)
+        members = await self._api.listing(f"/im/v1/chats/{chat}/members", {"page_size": 100})
+        return (
+            [member["member_id"] for member in members if member["tenant_key"] == tenant],
+            [self._outsider(each["member_id"], each["name"]) for each in members if each["tenant_key"] != tenant],
+        )
+
+    async def _fetch_audience(self, channel: str) -> Audience:
+        if user := partner(channel):
+            person = await self._fetch_person(user)
+            return frozenset({person.badges if person else frozenset({f"user:{user}"})})
+        chat = await self._api.get(f"/im/v1/chats/{channel}")
+        public, size = chat.get("chat_type") == "public", int(chat.get("user_count") or 0)
+        readers = {ANY_OUTSIDER} if chat.get("external") else set()
+        # Every colleague holds what ANY_MEMBER holds, so a long list adds nothing to a public group.
+        unlisted = size > (BATCH if public else LARGEST_LISTED)
+        if public or unlisted:
+            readers.add(ANY_MEMBER)
+        if not unlisted:
+            colleagues, outsiders = await self._members(channel)
+            profiles = await self._contacts.profiles(colleagues)
+            readers |= {person.badges for person in (*await self._identities(profiles), *outsiders)}
+            hidden = set(colleagues) - {profile["open_id"] for profile in profiles}
+            readers |= {frozenset({f"user:{user}"}) for user in hidden}
+        return frozenset(readers)
+
+    async def _fetch_holders(self, wanted: tuple[Badges, int]) -> list[Identity]:
+        badges, limit = wanted
+        found: dict[str, Identity] = {}
+        for badge in sorted(badges):
+            async with aclosing(self._candidates(badge)) as batches:
+                while len(found) < limit and (batch := await anext(batches, None)) is not None:
+                    found |= {person.id: person for person in batch if person.badges & badges}
+        return list(found.values())[:limit]
+
+    async def _candidates(self, badge: str) -> AsyncGenerator[list[Identity], None]:
+        kind, _, id = badge.partition(":")
+        departments: list[str] = []
+        users: list[str] = []
+        match kind:
+            case "user":
+                yield [person] if (person := await self._fetch_person(id)) else []
+            case "outsider":
+                yield list((await self._visitors.get(None)).values())
+            case "admin":
+                users = await self._admins.get(None)
+            case "group":
+                users, departments = await self._contacts.group_members(id)
+            case "department":
+                departments = [id]
+            case "member":
+                departments = [ROOT]
+        for start in range(0, len(users), BATCH):
+            yield await self._identities(await self._contacts.profiles(users[start : start + BATCH]))
+        for department in departments:
+            async for profiles in self._contacts.staff(department):
+                yield await self._identities(profiles)
+
+    async def _fetch_admins(self, _: None) -> list[str]:
+        pages = self._contacts.staff(ROOT)
+        return [profile["open_id"] async for page in pages for profile in page if profile.get("is_tenant_manager")]
+
+    async def _identities(self, profiles: list[Json]) -> list[Identity]:
+        active = [profile for profile in profiles if is_active(profile)]
+        departments = await self._contacts.departments(active)
+        groups = await self._contacts.groups(departments)
+        return [
+            Identity(
+                id=profile["open_id"],
+                name=profile.get("name") or profile["open_id"],
+                kind="admin" if profile.get("is_tenant_manager") else "member",
+                email=profile.get("enterprise_email") or profile.get("email") or "",
+                groups=groups[profile["open_id"]],
+                departments=departments[profile["open_id"]],
+                timezone=profile.get("time_zone") or self._timezone,
+                locale=self._locale,
+            )
+            for profile in active
+        ]
+
+    def _outsider(self, user: str, name: str) -> Identity:
+        return Identity(id=user, name=name, kind="outsider", timezone=self._timezone, locale=self._locale)

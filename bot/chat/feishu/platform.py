@@ -1,0 +1,122 @@
+"""Feishu and Lark, as a `Platform`."""
+
+from collections.abc import Collection, Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+
+from agent_reach.bot.chat.cache import Cache
+from agent_reach.bot.chat.events import Attachment, Message, Place
+from agent_reach.bot.chat.feishu import diagnosis, history, layout
+from agent_reach.bot.chat.feishu.api import Api
+from agent_reach.bot.chat.feishu.directory import FeishuDirectory
+from agent_reach.bot.chat.feishu.intake import Intake
+from agent_reach.bot.chat.feishu.messages import DM, PLATFORM, Bot
+from agent_reach.bot.chat.feishu.sender import Sender
+from agent_reach.bot.chat.feishu.settings import FeishuSettings
+from agent_reach.bot.chat.pacing import Pacer
+from agent_reach.bot.chat.platform import Listener, Page, Refused, Urgency
+from agent_reach.bot.chat.views import Card, View, notice
+
+if TYPE_CHECKING:
+    from agent_reach.bot.chat.feishu.connection import Connection
+    from agent_reach.bot.chat.feishu.webhook import Webhook
+
+NO_SDK = 'Feishu needs its SDK. Install it with: pip install ".[feishu]"'
+URGENCY = {"draft": Urgency.OPTIONAL, "trace": Urgency.LATER}
+WORKING = "Typing"
+
+
+class FeishuPlatform:
+    name = PLATFORM
+
+    def __init__(self, settings: FeishuSettings, *, paced: bool = True) -> None:
+        pacer = Pacer(paced)
+        self._settings = settings
+        self._api = Api(settings, pacer)
+        self.directory = FeishuDirectory(self._api, settings)
+        self._sender = Sender(self._api, pacer, self.directory)
+        self._bot = Cache(self._fetch_bot, float("inf"))
+        self._intake: Intake | None = None
+        self._source: Connection | Webhook | None = None
+
+    @property
+    def ready(self) -> bool:
+        return self._source is not None and self._source.ready
+
+    async def start(self, listener: Listener, server: web.Application) -> None:
+        if find_spec("lark_channel") is None:
+            raise Refused(NO_SDK)
+        from agent_reach.bot.chat.feishu.connection import Connection
+        from agent_reach.bot.chat.feishu.webhook import Webhook
+
+        self._intake = Intake(listener, await self._bot.get(self._settings.app_id), self.directory, self._sender)
+        token, key = self._settings.verification_token, self._settings.encrypt_key
+        if token and key:
+            self._source = Webhook(token.get_secret_value(), key.get_secret_value(), self._intake.receive, server)
+        else:
+            self._source = Connection(self._settings, self._intake.receive)
+        await self._source.open()
+
+    async def stop_listening(self) -> None:
+        if self._source:
+            await self._source.close()
+
+    async def close(self) -> None:
+        await self.stop_listening()
+        if self._intake:
+            await self._intake.finish()
+        await self._api.close()
+
+    async def diagnose(self, groups: Collection[str]) -> list[str]:
+        """What is wrong with the app, and how to mend it. `groups` are badges, such as `department:ID`."""
+        problems = await diagnosis.diagnose(self._api, self._settings, groups)
+        return problems if find_spec("lark_channel") else [NO_SDK, *problems]
+
+    async def thread(self, place: Place, before: str, limit: int) -> Sequence[Message]:
+        return await history.thread(self._api, await self._bot.get(self._settings.app_id), place, before, limit)
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        return await self._api.download(attachment.handle, max_bytes)
+
+    async def direct_channel(self, user: str) -> str:
+        return DM + user
+
+    def pages(self, view: View) -> Sequence[Page]:
+        return [Page(card, URGENCY.get(view.kind, Urgency.NOW)) for card in layout.cards(view)]
+
+    async def post(self, place: Place, page: Page, key: str) -> str:
+        return await self._sender.post(place, page, key)
+
+    async def update(self, place: Place, message: str, page: Page, key: str) -> None:
+        await self._sender.update(place, message, page)
+
+    async def delete(self, place: Place, message: str) -> None:
+        await self._sender.delete(message)
+
+    async def find(self, place: Place, key: str, since: float) -> str | None:
+        """Feishu can't be searched by key, but for an hour it drops a repeat. After that, this raises `Refused`."""
+        self._sender.allow_repeat(key, since)
+        return None
+
+    async def upload(self, place: Place, name: str, content: bytes) -> None:
+        await self._sender.upload(place, name, content)
+
+    async def whisper(self, place: Place, user: str, text: str) -> None:
+        await self._sender.privately(place, user, layout.cards(notice(text)))
+
+    async def show_work(self, place: Place, message: str, working: bool) -> None:
+        path = f"/im/v1/messages/{message}/reactions"
+        if working:
+            await self._api.send("POST", path, {"reaction_type": {"emoji_type": WORKING}}, Urgency.OPTIONAL)
+            return
+        for reaction in await self._api.listing(path, {"reaction_type": WORKING, "page_size": 50}):
+            if reaction["operator"]["operator_id"] == self._settings.app_id:
+                await self._api.send("DELETE", f"{path}/{reaction['reaction_id']}")
+
+    async def show_home(self, user: str, cards: Sequence[Card]) -> None:
+        await self._sender.privately(None, user, layout.home(cards))
+
+    async def _fetch_bot(self, app_id: str) -> Bot:
+        return Bot(app_id, (await self._api.get("/bot/v3/info"))["bot"]["open_id"])

@@ -1,0 +1,120 @@
+"""Sending cards and files."""
+
+import hashlib
+import json
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+
+import aiohttp
+
+from agent_reach.bot.chat.events import Place
+from agent_reach.bot.chat.feishu.api import Api, Json, Rejected, dumps
+from agent_reach.bot.chat.feishu.controls import placed
+from agent_reach.bot.chat.feishu.directory import FeishuDirectory
+from agent_reach.bot.chat.feishu.layout import simplified
+from agent_reach.bot.chat.feishu.messages import DM, PLATFORM, partner
+from agent_reach.bot.chat.pacing import Limit, Pacer
+from agent_reach.bot.chat.platform import Page, Refused, Urgency
+
+FIVE_A_SECOND = Limit(5, 1.1)
+"""New messages in one chat, and changes to one message."""
+UUID_SECONDS = 3600 - 300
+"""Feishu knows a `uuid` for an hour. The rest is time for the second request to get there."""
+IMAGE_BYTES, FILE_BYTES = 10_000_000, 30_000_000
+IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+CARD_REFUSED = 230099
+NO_TOPICS_HERE = {230071, 230072}
+ALREADY_GONE = {230011, 230110}
+
+
+class Sender:
+    def __init__(self, api: Api, pacer: Pacer, directory: FeishuDirectory) -> None:
+        self._api = api
+        self._pacer = pacer
+        self._directory = directory
+        self._doubted: set[str] = set()
+
+    async def post(self, place: Place, page: Page, key: str) -> str:
+        """A draft is an ordinary card that gets replaced. CardKit's streams need state, and end after ten minutes."""
+        uuid = hashlib.sha256(key.encode()).hexdigest()[:40]
+
+        def send(card: Json) -> Awaitable[Json]:
+            body = {"msg_type": "interactive", "content": placed(card, place), "uuid": uuid}
+            return self._send(place, body, page.urgency)
+
+        message: str = (await _simplifying(send, page.content))["message_id"]
+        if key in self._doubted:  # Feishu may have answered with the first attempt's message, and an older page.
+            await self.update(place, message, page)
+            self._doubted.discard(key)
+        return message
+
+    def allow_repeat(self, key: str, since: float) -> None:
+        if time.time() - since > UUID_SECONDS:
+            raise Refused("Feishu recognises a repeated message for one hour only")
+        self._doubted.add(key)
+
+    async def update(self, place: Place, message: str, page: Page) -> None:
+        async def send(card: Json) -> Json:
+            await self._pacer.take(message, FIVE_A_SECOND, page.urgency)
+            body = {"content": placed(card, place)}
+            return await self._api.send("PATCH", f"/im/v1/messages/{message}", body, page.urgency)
+
+        await _simplifying(send, page.content)
+
+    async def delete(self, message: str) -> None:
+        try:
+            await self._api.send("DELETE", f"/im/v1/messages/{message}")
+        except Rejected as error:
+            if error.code not in ALREADY_GONE:
+                raise
+
+    async def upload(self, place: Place, name: str, content: bytes) -> None:
+        if not 0 < len(content) <= FILE_BYTES:
+            raise Refused(f"{name} has {len(content)} bytes, and Feishu takes files from 1 byte to 30 MB")
+        kind = "image" if name.lower().endswith(IMAGES) and len(content) <= IMAGE_BYTES else "file"
+        fields = {"image_type": "message"} if kind == "image" else {"file_type": "stream", "file_name": name}
+        form = aiohttp.FormData(fields)
+        form.add_field(kind, content, filename=kind)
+        key = (await self._api.upload(f"/im/v1/{kind}s", form))[f"{kind}_key"]
+        await self._send(place, {"msg_type": kind, "content": dumps({f"{kind}_key": key})})
+
+    async def privately(self, place: Place | None, user: str, cards: Sequence[Json]) -> None:
+        """In the group if it has cards that one person alone can see, or else in their DM."""
+        for card in cards:
+            content = placed(card, place)
+            if not (place and await self._ephemeral(place.channel, user, content)):
+                direct = place if place and partner(place.channel) == user else None
+                body = {"msg_type": "interactive", "content": content}
+                await self._send(direct or Place(platform=PLATFORM, channel=DM + user), body)
+
+    async def _ephemeral(self, chat: str, user: str, content: str) -> bool:
+        with suppress(Refused):
+            if partner(chat) is None and await self._directory.chat_mode(chat) == "group":
+                body = {"chat_id": chat, "open_id": user, "msg_type": "interactive", "card": json.loads(content)}
+                await self._api.send("POST", "/ephemeral/v1/send", body)
+                return True
+        return False
+
+    async def _send(self, place: Place, body: Json, urgency: Urgency = Urgency.NOW) -> Json:
+        await self._pacer.take(place.channel, FIVE_A_SECOND, urgency)
+        if place.thread is None:
+            user = partner(place.channel)
+            path = f"/im/v1/messages?receive_id_type={'open_id' if user else 'chat_id'}"
+            return await self._api.send("POST", path, {**body, "receive_id": user or place.channel}, urgency)
+        path = f"/im/v1/messages/{place.thread}/reply"
+        try:
+            return await self._api.send("POST", path, {**body, "reply_in_thread": True}, urgency)
+        except Rejected as error:
+            if error.code not in NO_TOPICS_HERE:
+                raise
+        return await self._api.send("POST", path, body, urgency)
+
+
+async def _simplifying(send: Callable[[Json], Awaitable[Json]], card: Json) -> Json:
+    try:
+        return await send(card)
+    except Rejected as error:
+        if error.code != CARD_REFUSED or (simple := simplified(card)) == card:
+            raise
+    return await send(simple)
