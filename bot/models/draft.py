@@ -26,9 +26,11 @@ class Draft:
         return self.pieces[0]
 
     def reply(self, model: str, tools: Sequence[Tool], prompt: Prompt) -> Reply:
-        answer, spelled_out = text.read(
-            self.written, self.extra.get("reasoning_content") or self.extra.get("reasoning", "")
-        )
+        def is_tool(written: str) -> bool:
+            return full_name(written, tools, prompt) in {tool.full_name for tool in tools}
+
+        reasoning = str(self.extra.get("reasoning_content") or self.extra.get("reasoning", ""))
+        answer, spelled_out = text.read(self.written, reasoning, is_tool)
         calls = tuple(
             ToolCall(full_name(call.name, tools, prompt), call.arguments.strip() or "{}", extra=call.extra)
             for call in self.calls or (spelled_out if tools else ())

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from pydantic_core import from_json
@@ -63,11 +63,13 @@ def visible(text: str) -> str:
     return before if bracket and any(tag.startswith(bracket + tail) for tag in _TAGS) else answer
 
 
-def read(text: str, reasoning: str = "") -> tuple[str, list[ToolCall]]:
+def read(text: str, reasoning: str, is_tool: Callable[[str], bool]) -> tuple[str, list[ToolCall]]:
     """The answer in a finished text, and the calls that it spells out."""
     thoughts, answer = split_thoughts(text)
     if _BARE_CALL.match(answer) and ('"arguments"' in answer or '"parameters"' in answer):
-        return "", list(_json_calls(answer))
+        calls = list(_json_calls(answer))
+        if all(is_tool(call.name) for call in calls):  # Otherwise it is JSON that someone asked for.
+            return "", calls
     if call := _outside_code(_CALL, answer):
         return answer[: call.start()].rstrip(), list(_tagged_calls(answer[call.start() :]))
     # A call among the thoughts is meant only if it is the model's last word.

@@ -1,0 +1,28 @@
+import pytest
+from pydantic import ValidationError
+
+from agent_reach.bot.models.settings import ModelSettings
+
+
+@pytest.mark.parametrize("url", ["https://a.example/v1/", " https://a.example/v1/chat/completions\n"])
+def test_values_are_taken_as_people_paste_them(url):
+    settings = ModelSettings(name="m", base_url=url, api_key=" sk-secret\n")
+    assert (settings.base_url, settings.api_key.get_secret_value()) == ("https://a.example/v1", "sk-secret")
+    assert "sk-secret" not in repr(settings)
+
+
+@pytest.mark.parametrize(
+    ("given", "advice"),
+    [
+        ({}, "give `name`"),
+        ({"name": "m", "base_url": "a.example/v1"}, "start with https://"),
+        ({"name": "m", "base_url": "https://me:secret@a.example"}, "use api_key"),
+        ({"name": "m", "api_key": "secret\u200b"}, "copy the key again"),
+        ({"name": "m", "embedded": "a/b"}, "remove `embedded`, or name"),
+        ({"name": "m", "fallback": {"name": "n", "apikey": "secret"}}, "fallback.apikey"),
+    ],
+)
+def test_a_mistake_is_explained_without_its_value(given, advice):
+    with pytest.raises(ValidationError, match=advice) as raised:
+        ModelSettings(**given)
+    assert "secret" not in str(raised.value)
