@@ -1,0 +1,44 @@
+# Values in braces come from the environment, or from a .env beside this file. `reach check` finds mistakes.
+model:
+  base_url: ${OPENAI_BASE_URL}
+  name: ${REACH_MODEL}
+  api_key: ${OPENAI_API_KEY}
+
+slack:
+  bot_token: ${SLACK_BOT_TOKEN}
+  app_token: ${SLACK_APP_TOKEN}
+
+sources:
+  shop:
+    python: shop.py
+    settings: {currency: USD}
+
+roles:
+  staff:
+    members: [member]
+    scopes: ["shop:read"]
+  support:
+    members: ["group:S0SUPPORT"] # The playground's group. Put the id of one of your own user groups here.
+    scopes: ["shop:*"]
+  managers:
+    members: [admin]
+    scopes: ["*"]
+
+# Where no rule says otherwise, a read runs at once, and a write runs when the person who asked confirms it.
+rules:
+  - tool: shop.clear_table
+    when: '!args.table.startsWith("tmp_")'
+    deny: Only scratch tables, whose names begin with tmp_, may be cleared.
+
+  - tool: shop.send_email
+    when: size(args.to) > 50
+    approval: {by: managers, count: 2}
+
+  # Earlier refunds count too, so that a large one cannot go through in small parts.
+  - tool: shop.refund_order
+    when: double(args.amount) + double(facts.refunded) > 200
+    approval: {by: managers}
+
+  - tool: shop.update_order_status
+    when: origin.order_id == "requester" && facts.owner == user.email
+    allow: always

@@ -1,0 +1,132 @@
+"""`isolate: true`: a Python source whose code only ever runs in child processes."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from agent_reach.tools.context import Caller, Context
+from agent_reach.tools.results import Pending, Unreachable
+from agent_reach.tools.sources import wire
+from agent_reach.tools.sources.settings import Isolation, SourceSettings
+from agent_reach.tools.tool import Arguments, Hook, Tool
+from agent_reach.tools.types.names import find_mentioned
+
+MAX_CHILDREN = 4
+_INHERITED = ("PATH", "PYTHONPATH", "LANG", "LC_ALL", "TZ", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR")
+
+
+class _Child:
+    """Serves one request at a time, so that killing it stops no other call."""
+
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self.process = process
+
+    @classmethod
+    async def start(cls, folder: Path) -> Self:
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "agent_reach.tools.sources.child"),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            cwd=folder,
+            # glibc would reserve 64 MB of the memory limit for each thread.
+            env={name: os.environ[name] for name in _INHERITED if name in os.environ} | {"MALLOC_ARENA_MAX": "1"},
+            start_new_session=True,
+            limit=wire.MAX_LINE,
+        )
+        return cls(process)
+
+    async def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+        assert self.process.stdin and self.process.stdout
+        try:
+            self.process.stdin.write(wire.encode(request))
+            if line := await self.process.stdout.readline():
+                return wire.decode(line)
+            raise RuntimeError("The child process ended. It may have passed its limit on memory or CPU time.")
+        except BaseException:
+            await self.kill()
+            raise
+
+    async def kill(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)  # The group holds whatever the tool started.
+        await self.process.wait()
+
+
+class IsolatedSource:
+    def __init__(self, name: str, settings: SourceSettings, folder: Path) -> None:
+        limits = settings.isolate if isinstance(settings.isolate, Isolation) else Isolation()
+        own = settings.model_dump(mode="json", include={"python", "settings"})
+        self._opening = {"name": name, "settings": own, "limits": limits.model_dump()}
+        self._folder = folder
+        self._children: set[_Child] = set()
+        self._idle: list[_Child] = []
+        self._slots = asyncio.Semaphore(MAX_CHILDREN)
+        self._described: Any = None
+        self.tools: Sequence[Tool] = ()
+        self.problems: Sequence[str] = ()
+        self.on_change: Callable[[], None] = lambda: None
+
+    async def open(self) -> None:
+        self._idle.append(await self._start())
+        self.tools = [self._tool(**described) for described in self._described["tools"]]
+        self.problems = self._described["problems"]
+
+    async def close(self) -> None:
+        self._idle.clear()
+        await asyncio.gather(*(child.kill() for child in self._living()))
+
+    def _living(self) -> set[_Child]:
+        return {child for child in self._children if child.process.returncode is None}
+
+    async def _start(self) -> _Child:
+        child = await _Child.start(self._folder)
+        self._children = self._living() | {child}
+        try:
+            described = wire.unpack_reply(await child.ask(self._opening))
+            self._described = self._described or described
+            # Rules and approvals were checked against the tools as they were at start-up.
+            if described != self._described:
+                raise Unreachable("The source's tools have been edited. Restart the bot to use them.", sent=False)
+        except BaseException:
+            await child.kill()
+            raise
+        return child
+
+    async def _ask(self, **request: Any) -> Any:
+        async with self._slots:
+            self._idle = [child for child in self._idle if child.process.returncode is None]
+            child = self._idle.pop() if self._idle else await self._start()
+            reply = await child.ask(request)
+            self._idle.append(child)
+        return wire.unpack_reply(reply)
+
+    def _tool(self, fields: dict[str, Any], hooks: list[str]) -> Tool:
+        name = fields["name"]
+
+        def remote(kind: str) -> Hook:
+            async def hook(arguments: Arguments, context: Context, result: Any) -> Any:
+                caller = wire.pack_caller(context, context.people) | {
+                    "hosts": context.http.hosts,
+                    "token": context.token,
+                }
+                answer = await self._ask(tool=name, kind=kind, arguments=arguments, caller=caller, result=result)
+                return Pending(**answer) if kind == "verify" and isinstance(answer, dict) else answer
+
+            return hook
+
+        async def normalise(arguments: Arguments, caller: Caller) -> Arguments:
+            packed = wire.pack_caller(caller, await find_mentioned(arguments, caller))
+            return dict(await self._ask(tool=name, kind="normalise", arguments=arguments, caller=packed))
+
+        call = remote("call")
+        return Tool(
+            **fields | {kind: remote(kind) for kind in hooks} | {key: tuple(fields[key]) for key in ("hosts", "keep")},
+            call=lambda arguments, context: call(arguments, context, None),
+            normalise=normalise,
+            isolated=True,
+        )
