@@ -46,9 +46,10 @@ _UNFINISHED = re.compile(
 
 def disarm(markdown: str) -> str:
     """The same words with no mention, HTML or image, and with each link's target in plain sight."""
+    markdown = _unix(markdown)
     if not _ARMED.search(markdown):
         return markdown
-    markdown = _outside_code(_unix(markdown), _LINK, _spell_out)
+    markdown = _outside_code(markdown, _LINK, _spell_out)
     markdown = _outside_code(markdown, _ARMED_PROSE, lambda m: "&lt;" if m[0][-1] == "<" else m[0] + GAP)
     markdown = _break(_PLATFORM_TAG, markdown)
     return markdown if _is_harmless(markdown) else _break(_ARMED, markdown)

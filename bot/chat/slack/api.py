@@ -1,0 +1,148 @@
+"""Calling Slack's Web API: paced, never repeated, and with each failure named for what it may have done."""
+
+import math
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+from yarl import URL
+
+from agent_reach.bot.chat.cache import Cache
+from agent_reach.bot.chat.pacing import Pacer
+from agent_reach.bot.chat.platform import InDoubt, PlatformError, Refused, TryLater, Urgency
+from agent_reach.bot.chat.slack.methods import METHODS, POSTS_PER_CHANNEL
+from agent_reach.bot.chat.slack.settings import SlackSettings
+
+Json = dict[str, Any]
+
+_TIMEOUT = aiohttp.ClientTimeout(total=30, connect=10)
+_BUSY = {"ratelimited", "rate_limited", "service_unavailable", "team_added_to_org", "org_login_required"}
+_BROKEN = {"internal_error", "fatal_error", "request_timeout", "messaging_processing_failed"}
+
+
+class SlackRefusal(Refused):
+    def __init__(self, method: str, code: str) -> None:
+        super().__init__(f"{method}: {code}")
+        self.code = code
+
+
+@contextmanager
+def tolerating(*codes: str) -> Iterator[None]:
+    try:
+        yield
+    except SlackRefusal as refusal:
+        if refusal.code not in codes:
+            raise
+
+
+@contextmanager
+def in_transit(what: str, changes: bool = False) -> Iterator[None]:
+    try:
+        yield
+    except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+        raise TryLater(f"{what}: could not connect ({type(error).__name__})") from error
+    except (aiohttp.ClientError, OSError) as error:
+        raise (InDoubt if changes else TryLater)(f"{what}: no answer ({type(error).__name__})") from error
+
+
+@dataclass(frozen=True, slots=True)
+class Installation:
+    """The bot's own ids, and where it is installed."""
+
+    user: str
+    bot: str
+    team: str
+    enterprise: str | None
+
+    def wrote(self, message: Json) -> bool:
+        return bool(message.get("user") == self.user or message.get("bot_id") == self.bot)
+
+
+class Api:
+    def __init__(self, settings: SlackSettings, paced: bool) -> None:
+        self.settings = settings
+        self.pacer = Pacer(paced)
+        self._installation: Cache[None, Installation] = Cache(self._identify, math.inf)
+        self._known: Installation | None = None
+        host = URL(settings.api_url).host or ""
+        # The SDK would send even loopback through a proxy, and ignores NO_PROXY.
+        direct = host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(host)
+        self.proxy = None if direct else getproxies().get("https")
+
+    @cached_property
+    def session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar(), proxy=self.proxy)
+
+    @cached_property
+    def _client(self) -> AsyncWebClient:
+        token = self.settings.bot_token.get_secret_value()
+        client = AsyncWebClient(token, self.settings.api_url, session=self.session, retry_handlers=[])
+        client.proxy = self.proxy
+        return client
+
+    async def close(self) -> None:
+        await self.session.close()
+
+    async def installation(self) -> Installation:
+        self._known = self._known or await self._installation.get(None)
+        return self._known
+
+    async def call(self, method: str, urgency: Urgency = Urgency.NOW, /, **arguments: Any) -> AsyncSlackResponse:
+        """Arguments that are None are left out."""
+        arguments = {name: value for name, value in arguments.items() if value is not None}
+        if method == "chat.postMessage":
+            await self.pacer.take(f"{method} in {arguments['channel']}", POSTS_PER_CHANNEL, urgency)
+        await self.pacer.take(method, METHODS[method].limit, urgency)
+        changes = METHODS[method].changes
+        try:
+            with in_transit(method, changes):
+                if changes:
+                    return await self._client.api_call(method, json=arguments)
+                return await self._client.api_call(method, data=arguments)  # Most reads take no JSON.
+        except SlackApiError as error:
+            raise self._failure(method, error.response) from None
+
+    async def pages(self, method: str, key: str, **arguments: Any) -> AsyncIterator[list[Any]]:
+        cursor = None
+        while True:
+            response = await self.call(method, cursor=cursor, limit=999, **arguments)
+            yield response[key]
+            if not (cursor := (response["response_metadata"] or {}).get("next_cursor")):
+                return
+
+    def spare(self, method: str, urgency: Urgency) -> int:
+        return self.pacer.spare(method, METHODS[method].limit, urgency)
+
+    def require_room(self, method: str, urgency: Urgency) -> None:
+        self.pacer.require_room(method, METHODS[method].limit, urgency)
+
+    def promise(self, method: str, holder: str) -> None:
+        self.pacer.promise(method, METHODS[method].limit, holder)
+
+    async def _identify(self, _: None) -> Installation:
+        me = await self.call("auth.test")
+        if not me["bot_id"]:
+            raise SlackRefusal("auth.test", "not_a_bot_token")
+        return Installation(me["user_id"], me["bot_id"], me["team_id"], me["enterprise_id"])
+
+    def _failure(self, method: str, response: AsyncSlackResponse | aiohttp.ClientResponse) -> PlatformError:
+        if isinstance(response, AsyncSlackResponse):
+            status, code = response.status_code, isinstance(response.data, dict) and response.data.get("error")
+        else:  # The SDK hands over the bare response when its body isn't JSON.
+            status, code = response.status, None
+        reason = f"{method}: {code or f'HTTP {status}'}"
+        if status >= 500 or code in _BROKEN or (status < 400 and not code):
+            return InDoubt(reason) if METHODS[method].changes else TryLater(reason)
+        if status == 429 or code in _BUSY:
+            asked = response.headers.get("Retry-After", "")
+            seconds = int(asked) if asked.isdecimal() else 1
+            self.pacer.hold(method, seconds)
+            return TryLater(reason, seconds)
+        return SlackRefusal(method, str(code or f"HTTP {status}"))

@@ -1,0 +1,121 @@
+"""Who is who in Slack, and who can read each channel."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from agent_reach.bot.chat.cache import Cache
+from agent_reach.bot.chat.platform import IDENTITY_MAX_AGE, TryLater
+from agent_reach.bot.chat.slack.api import Api, Json, tolerating
+from agent_reach.bot.chat.slack.roster import Roster
+from agent_reach.permissions.identity import ANY_MEMBER, ANY_OUTSIDER, Audience, Badges, Identity
+
+_ANY_GUEST: Badges = frozenset({"guest"})
+
+
+@dataclass(frozen=True, slots=True)
+class Groups:
+    members: dict[str, list[str]]
+    of_user: dict[str, tuple[str, ...]]
+    as_of: float
+
+
+class SlackDirectory:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._roster = Roster(api)
+        self._groups: Cache[None, Groups] = Cache(self._fetch_groups, IDENTITY_MAX_AGE)
+        self._audiences = Cache(self._fetch_audience, IDENTITY_MAX_AGE)
+
+    async def person(self, user: str) -> Identity | None:
+        person = (await self._roster.account(user)).person
+        return person and _with_groups(person, await self.groups())
+
+    async def people(self, badges: Badges, limit: int) -> Sequence[Identity]:
+        groups = await self.groups()
+        candidates: list[str] = []
+        for kind, _, name in (badge.partition(":") for badge in sorted(badges)):
+            candidates += [name] if kind == "user" else groups.members.get(name, []) if kind == "group" else []
+        if any(":" not in badge for badge in badges):
+            candidates += (person.id for person in await self._roster.everyone() if person.badges & badges)
+        found: list[Identity] = []
+        for user in dict.fromkeys(candidates):
+            if len(found) >= limit:
+                break
+            if (person := await self.person(user)) and person.badges & badges:
+                found.append(person)
+        return found
+
+    async def audience(self, channel: str) -> Audience:
+        for _attempt in range(2):
+            audience, as_of = await self._audiences.get(channel)
+            if time.time() - as_of < IDENTITY_MAX_AGE:
+                return audience
+            self._audiences.forget(channel)
+        raise TryLater("conversations.members: too slow to be trusted")
+
+    async def groups(self) -> Groups:
+        return await self._groups.get(None)
+
+    async def user_changed(self, user: Json) -> None:
+        if await self._roster.changed(user):
+            self._audiences.clear()
+
+    def groups_changed(self) -> None:
+        self._groups.clear()
+        self._audiences.clear()
+
+    def channel_changed(self, channel: str) -> None:
+        self._audiences.forget(channel)
+
+    def close(self) -> None:
+        self._roster.close()
+
+    async def _fetch_groups(self, _: None) -> Groups:
+        me = await self._api.installation()
+        groups = Groups({}, {}, time.time())
+        with tolerating("plan_upgrade_required", "paid_teams_only"):
+            team = me.team if me.enterprise else None
+            for group in (await self._api.call("usergroups.list", include_users="true", team_id=team))["usergroups"]:
+                groups.members[group["id"]] = users = group.get("users") or []
+                for user in users:
+                    groups.of_user[user] = (*groups.of_user.get(user, ()), group["id"])
+        return groups
+
+    async def _fetch_audience(self, channel: str) -> tuple[Audience, float]:
+        """The audience, and the time of the oldest fact in it."""
+        as_of = time.time()
+        me = await self._api.installation()
+        about = (await self._api.call("conversations.info", channel=channel))["channel"]
+        readers: set[Badges] = set()
+        if about.get("is_im"):
+            users = {about["user"]}
+            await self._roster.account(about["user"])
+        else:
+            pages = self._api.pages("conversations.members", "members", channel=channel)
+            users = {user async for page in pages for user in page} - {me.user}
+            await self._roster.refresh(users)
+            if not (about.get("is_private") or about.get("is_mpim")):
+                readers.add(ANY_MEMBER)
+            if about.get("is_ext_shared") or about.get("is_pending_ext_shared"):
+                readers.add(ANY_OUTSIDER)
+
+        groups, now = await self.groups(), time.time()
+        for user in users:
+            account = self._roster.accounts.get(user)
+            if account is None or not account.is_within(IDENTITY_MAX_AGE, now):
+                # Too many to check in time. Each may be a member or a guest; outsiders only read shared channels.
+                joined = {f"group:{group}" for group in groups.of_user.get(user, ())}
+                readers |= {ANY_MEMBER | joined, _ANY_GUEST | joined}
+                continue
+            as_of = min(as_of, account.as_of)
+            if account.person:
+                readers.add(_with_groups(account.person, groups).badges)
+            elif not account.known:
+                readers.add(ANY_OUTSIDER)
+        return frozenset(readers), min(as_of, groups.as_of)
+
+
+def _with_groups(person: Identity, groups: Groups) -> Identity:
+    joined = groups.of_user.get(person.id)
+    return replace(person, groups=joined) if joined and person.kind != "outsider" else person

@@ -1,0 +1,145 @@
+"""The Bolt app. It acknowledges an event only after the listener has taken it."""
+
+import logging
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltRequest
+from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.authorization.async_authorize import AsyncAuthorize
+from slack_sdk.web.async_client import AsyncWebClient
+
+from agent_reach.bot.chat.platform import Listener, PlatformError
+from agent_reach.bot.chat.slack import forms, layout, messages
+from agent_reach.bot.chat.slack.api import Api, Json
+from agent_reach.bot.chat.slack.directory import SlackDirectory
+from agent_reach.bot.chat.slack.sender import Sender
+from agent_reach.bot.language import _
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[[Json], Awaitable[None]]
+
+
+class _OneWorkspace(AsyncAuthorize):
+    """Bolt's own check would answer 200, and so lose the event, whenever auth.test fails."""
+
+    async def __call__(self, **_request: Any) -> AuthorizeResult:
+        return AuthorizeResult(enterprise_id=None, team_id=None)
+
+
+class Intake:
+    def __init__(self, api: Api, directory: SlackDirectory, sender: Sender, listener: Listener) -> None:
+        self._api = api
+        self._directory = directory
+        self._sender = sender
+        self._listener = listener
+        self.open = True
+        self.handlers: dict[str, Handler] = {
+            "message": self._on_message,
+            "app_mention": self._on_message,
+            "app_home_opened": self._on_home,
+            "user_change": self._on_user_change,
+            "subteam_members_changed": self._on_group_change,
+            "subteam_updated": self._on_group_change,
+            "member_joined_channel": self._on_channel_change,
+            "member_left_channel": self._on_channel_change,
+            "channel_shared": self._on_channel_change,
+        }
+        if api.settings.agent_surface:
+            self.handlers["agent_session_stopped"] = self._on_stop
+
+        bolt_log = log.getChild("bolt")
+        bolt_log.setLevel(logging.ERROR)  # Below that, Bolt logs whole requests.
+        secret = api.settings.signing_secret
+        self._app = AsyncApp(
+            name="reach",
+            logger=bolt_log,
+            signing_secret=secret.get_secret_value() if secret else "",
+            # Bolt copies its client for each request. Ours is never used, and a proxy spares it the search for one.
+            client=AsyncWebClient(base_url=api.settings.api_url, proxy="unused:", retry_handlers=[]),
+            authorize=_OneWorkspace(),
+            process_before_response=True,
+            ignoring_self_events_enabled=False,
+            attaching_function_token_enabled=False,
+            attaching_conversation_kwargs_enabled=False,
+        )
+        self._app.event(re.compile(""))(self._on_event)
+        self._app.block_action(re.compile(""))(self._on_action)
+        self._app.view_submission("form")(self._on_submission)
+
+    async def from_socket(self, payload: Json) -> bool:
+        """Whether to acknowledge it."""
+        try:
+            me = await self._api.installation()
+        except PlatformError as error:
+            log.warning("An event must wait: %s", error)
+            return False
+        if messages.is_echo(payload.get("event", {}), me):
+            return True
+        return (await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))).status < 500
+
+    async def from_http(self, request: web.Request) -> web.Response:
+        if not self.open:
+            raise web.HTTPServiceUnavailable
+        try:
+            bolt_request = await to_bolt_request(request)
+        except (ValueError, TypeError, AttributeError, LookupError):
+            raise web.HTTPBadRequest(text="This is not a request from Slack.") from None
+        return await to_aiohttp_response(await self._app.async_dispatch(bolt_request))
+
+    async def _on_event(self, event: Json) -> None:
+        if handler := self.handlers.get(event["type"]):
+            await handler(event)
+
+    async def _on_message(self, event: Json) -> None:
+        if neutral := messages.read_event(event, await self._api.installation()):
+            await self._listener.accept(neutral)
+
+    async def _on_stop(self, event: Json) -> None:
+        await self._listener.accept(messages.read_stop(event))
+
+    async def _on_user_change(self, event: Json) -> None:
+        await self._directory.user_changed(event["user"])
+
+    async def _on_group_change(self, _event: Json) -> None:
+        self._directory.groups_changed()
+
+    async def _on_channel_change(self, event: Json) -> None:
+        self._directory.channel_changed(event["channel"])
+
+    async def _on_home(self, event: Json) -> None:
+        try:
+            if event.get("tab") == "home":
+                cards = await self._listener.home_for(messages.PLATFORM, event["user"])
+                await self._api.call("views.publish", user_id=event["user"], view=layout.home(cards))
+            elif self._api.settings.agent_surface:
+                prompts = [
+                    {"title": _("What can you do?"), "message": "help"},
+                    {"title": _("What am I allowed to do?"), "message": "whoami"},
+                ]
+                await self._api.call(
+                    "assistant.threads.setSuggestedPrompts", channel_id=event["channel"], prompts=prompts
+                )
+        except PlatformError as error:
+            log.warning("The app's home was not shown: %s", error)
+
+    async def _on_action(self, ack: AsyncAck, body: Json) -> None:
+        if body["actions"][0].get("type") == "button":
+            click, opens_form = forms.read_button(body)
+            if not opens_form:
+                await self._listener.accept(click)
+            elif not isinstance(form := await self._listener.form_for(click), str):
+                await self._api.call("views.open", trigger_id=body["trigger_id"], view=forms.modal(form, click))
+            elif click.place:
+                await self._sender.whisper(click.place, click.user, form)
+            else:
+                await self._api.call("views.open", trigger_id=body["trigger_id"], view=forms.note(form))
+        await ack()
+
+    async def _on_submission(self, ack: AsyncAck, body: Json) -> None:
+        await self._listener.accept(forms.read_submission(body))
+        await ack()

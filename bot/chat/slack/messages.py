@@ -1,0 +1,130 @@
+"""Slack's messages as neutral events."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from agent_reach.bot.chat.events import Attachment, Message, Place, Rewording
+from agent_reach.bot.chat.slack.api import Installation, Json
+
+PLATFORM = "slack"
+SLACKBOT = "USLACKBOT"
+
+_SPOKEN = {None, "file_share", "thread_broadcast", "me_message", "bot_message"}
+_TAG = re.compile(r"<([^<>|]++)(?:\|([^<>]*+))?>")
+_MENTION = re.compile(r"<(?:@|!subteam\^)(\w+)[|>]")
+_WORDS = ("pretext", "author_name", "title", "subtitle", "text", "value", "footer")
+_CHILDREN = ("fields", "elements", "rows", "blocks", "child_blocks")
+
+
+def place_of(channel: str, message: Json) -> Place:
+    """A message that gains replies gains a `thread_ts`, but stays at the top level."""
+    thread = message.get("thread_ts")
+    return Place(platform=PLATFORM, channel=channel, thread=None if thread == message.get("ts") else thread)
+
+
+def is_direct(channel: str) -> bool:
+    return channel.startswith("D")
+
+
+def is_echo(event: Json, me: Installation) -> bool:
+    """Whether the event tells of one of the bot's own posts, edits or deletions."""
+    return event.get("type") == "message" and me.wrote(event.get("message") or event.get("previous_message") or event)
+
+
+def read_event(event: Json, me: Installation) -> Message | Rewording | None:
+    if is_echo(event, me):
+        return None
+    channel, before = event["channel"], event.get("previous_message") or {}
+    match event.get("subtype"):
+        case "message_deleted":
+            return _rewording(channel, before | {"ts": event["deleted_ts"]}, "deleted", None)
+        case "message_changed" if event["message"].get("subtype") == "tombstone":
+            return _rewording(channel, event["message"], "deleted", None)
+        case "message_changed":
+            after = event["message"]
+            if after.get("text") == before.get("text") or not (before or "edited" in after):
+                return None
+            change = after.get("edited", event)["ts"]
+            return _rewording(channel, after, change, _as_typed(after.get("text", ""), me))
+    return read_message(channel, event, me)
+
+
+def read_message(channel: str, message: Json, me: Installation) -> Message | None:
+    author = message.get("user") or message.get("bot_id")
+    if not author or message.get("subtype") not in _SPOKEN or me.wrote(message):
+        return None
+    text = message.get("text") or ""
+    from_app = bool(message.get("bot_id")) or author == SLACKBOT
+    if from_app:
+        gathered = [text, *_gather(message.get("blocks")), *_gather(message.get("attachments"))]
+        text = "\n".join(dict.fromkeys(filter(None, gathered)))
+    mentioned = set(_MENTION.findall(text))
+    return Message(
+        place=place_of(channel, message),
+        id=message["ts"],
+        author=author,
+        text=_as_typed(text, me),
+        direct=message.get("channel_type") == "im" or is_direct(channel),
+        mentions_bot=me.user in mentioned or message.get("type") == "app_mention",
+        mentions_others=bool(mentioned - {me.user}),
+        from_app=from_app,
+        attachments=tuple(
+            Attachment(name=file.get("name") or file["id"], size=file.get("size"), handle=file.get("url_private", ""))
+            for file in message.get("files") or ()
+        ),
+    )
+
+
+def read_stop(event: Json) -> Message:
+    channel = event["channel"]
+    place = Place(platform=PLATFORM, channel=channel, thread=event.get("thread_ts"))
+    author, direct = event["user"], is_direct(channel)
+    return Message(place=place, id=event["event_ts"], author=author, text="stop", direct=direct, mentions_bot=True)
+
+
+def _rewording(channel: str, message: Json, change: str, text: str | None) -> Rewording:
+    return Rewording(place=place_of(channel, message), message=message["ts"], id=f"{message['ts']}:{change}", text=text)
+
+
+def _as_typed(text: str, me: Installation) -> str:
+    text = _TAG.sub(_unwrap, re.sub(rf"<@{me.user}(?:\|[^<>]*)?>[,:，：]? ?", "", text))
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+
+
+def _unwrap(tag: re.Match[str]) -> str:
+    target, label = tag.groups()
+    match target[0]:
+        case "@":
+            return f"<{target}>"
+        case "#":
+            return f"#{label}" if label else f"<{target}>"
+        case "!":
+            return label or f"@{target[1:]}"
+    address = re.sub(r"^(?:mailto|tel):", "", target)
+    if not label:
+        return address
+    # Slack labels what it linked by itself with what was typed.
+    return label if address in (label, f"http://{label}") or target.startswith("tel:") else f"{label} ({address})"
+
+
+def _gather(node: Any) -> Iterator[str]:
+    """The words in another app's blocks or attachments, in reading order."""
+    match node:
+        case str():
+            yield node
+        case list():
+            for child in node:
+                yield from _gather(child)
+        case {"type": "actions" | "input"}:
+            pass
+        case {"type": "rich_text_section" | "rich_text_preformatted" | "rich_text_quote", "elements": elements}:
+            yield "".join(
+                f"<@{element['user_id']}>" if "user_id" in element else element.get("text") or element.get("url", "")
+                for element in elements
+            )
+        case {"title": str(title), "value": str(value)}:
+            yield f"{title}: {value}"
+        case dict():
+            found = [text for key in _WORDS + _CHILDREN for text in _gather(node.get(key))]
+            yield from found or _gather(node.get("fallback"))

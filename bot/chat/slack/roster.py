@@ -1,0 +1,161 @@
+"""What Slack has said of each account, and when."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agent_reach.bot.chat.cache import Cache
+from agent_reach.bot.chat.platform import IDENTITY_MAX_AGE, PlatformError, TryLater, Urgency
+from agent_reach.bot.chat.slack.api import Api, Installation, Json, tolerating
+from agent_reach.bot.chat.slack.messages import SLACKBOT
+from agent_reach.permissions.identity import Identity, Kind
+
+log = logging.getLogger(__name__)
+
+_REFRESH_AGE = IDENTITY_MAX_AGE - 15
+"""A crowd is refreshed early, so that nobody in it grows too old while the others are fetched."""
+_ONE_BY_ONE = 40
+_LISTING_WAIT = 15
+_HOUR = 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    person: Identity | None
+    """Without groups. None for a bot, a deactivated account or an unknown id."""
+    as_of: float
+    known: bool = True
+
+    def is_within(self, seconds: float, now: float) -> bool:
+        return 0 <= now - self.as_of < seconds
+
+
+class Roster:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self.accounts: dict[str, Account] = {}
+        self._lookups = Cache(self._look_up, IDENTITY_MAX_AGE)
+        self._changes = 0
+        self._last_change: dict[str, int] = {}
+        self._listing: asyncio.Task[None] | None = None
+        self._listed_at = -math.inf
+        self._too_large = False
+        self._out_of_budget = asyncio.Event()
+
+    async def account(self, user: str, max_age: float = IDENTITY_MAX_AGE) -> Account:
+        account = self.accounts.get(user)
+        return account if account and account.is_within(max_age, time.time()) else await self._lookups.get(user)
+
+    async def refresh(self, users: Collection[str]) -> None:
+        """Bring as many of these accounts up to date as the rate limits allow."""
+
+        def affordable() -> int:
+            return min(_ONE_BY_ONE, self._api.spare("users.info", Urgency.OPTIONAL))
+
+        if len(self._stale(users)) > affordable() and not (self._too_large and self._listed_within(_HOUR)):
+            self._list(_REFRESH_AGE)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._out_of_budget.wait(), _LISTING_WAIT)
+        if len(stale := self._stale(users)) <= affordable():
+            await asyncio.gather(*(self.account(user, _REFRESH_AGE) for user in stale))
+
+    async def everyone(self) -> list[Identity]:
+        """The whole workspace, up to an hour old: good for choosing whom to look up, and for nothing else."""
+        await asyncio.shield(self._list(_HOUR))
+        if not self._listed_within(_HOUR):
+            raise TryLater("users.list: the workspace could not be listed")
+        return [account.person for account in self.accounts.values() if account.person]
+
+    async def changed(self, user: Json) -> bool:
+        """Have the account fetched afresh, since events come in any order. Says whether its kind may be new."""
+        self._changes += 1
+        self._last_change[user["id"]] = self._changes
+        self._lookups.forget(user["id"])
+        person = _person(user, await self._api.installation())
+        before = self.accounts.get(user["id"])
+        self.accounts[user["id"]] = Account(person, -math.inf)
+        return before is not None and (before.person and before.person.kind) != (person and person.kind)
+
+    def close(self) -> None:
+        if self._listing:
+            self._listing.cancel()
+
+    def _stale(self, users: Collection[str]) -> list[str]:
+        now = time.time()
+        return [user for user in users if not ((a := self.accounts.get(user)) and a.is_within(_REFRESH_AGE, now))]
+
+    def _listed_within(self, seconds: float) -> bool:
+        return 0 <= time.time() - self._listed_at < seconds
+
+    def _list(self, max_age: float) -> asyncio.Task[None]:
+        if self._listing is None or (self._listing.done() and not self._listed_within(max_age)):
+            self._out_of_budget.clear()
+            self._listing = asyncio.create_task(self._list_workspace())
+        return self._listing
+
+    async def _list_workspace(self) -> None:
+        started = asked = time.time()
+        changes = self._changes
+        try:
+            me = await self._api.installation()
+            team = me.team if me.enterprise else None
+            async for users in self._api.pages("users.list", "members", include_locale="true", team_id=team):
+                for user in users:
+                    self._keep(user["id"], Account(_person(user, me), asked), changes)
+                asked, changes = time.time(), self._changes
+                if not self._api.spare("users.list", Urgency.NOW):
+                    self._out_of_budget.set()
+            self._listed_at = started
+            self._too_large = time.time() - started > IDENTITY_MAX_AGE
+        except PlatformError as error:
+            log.warning("The workspace could not be listed: %s", error)
+        finally:
+            self._out_of_budget.set()
+
+    async def _look_up(self, user: str) -> Account:
+        me = await self._api.installation()
+        asked, changes = time.time(), self._changes
+        account = Account(None, asked, known=False)
+        with tolerating("user_not_found", "user_not_visible"):
+            found = await self._api.call("users.info", user=user, include_locale="true")
+            account = Account(_person(found["user"] | {"id": user}, me), asked)
+        self._keep(user, account, changes)
+        self._lookups.forget(user)  # The cache only lets callers share a request.
+        return account
+
+    def _keep(self, user: str, account: Account, changes_when_asked: int) -> None:
+        if self._last_change.get(user, 0) <= changes_when_asked:
+            self.accounts[user] = account
+
+
+def _person(user: Json, me: Installation) -> Identity | None:
+    if user.get("deleted") or user.get("is_bot") or user["id"] == SLACKBOT:
+        return None
+    kind, profile = _kind(user, me), user.get("profile") or {}
+    return Identity(
+        id=user["id"],
+        name=profile.get("real_name") or user.get("real_name") or user.get("name") or user["id"],
+        kind=kind,
+        # Another company decides what its people's addresses are, and rules may trust an address.
+        email="" if kind == "outsider" else profile.get("email") or "",
+        timezone=user.get("tz") or "UTC",
+        locale=user.get("locale") or "en",
+    )
+
+
+def _kind(user: Json, me: Installation) -> Kind:
+    """The flags describe a person's own workspace, so where they belong comes first."""
+    grid = user.get("enterprise_user") or {}
+    in_our_grid = me.enterprise is not None and me.enterprise in (grid.get("enterprise_id"), user.get("team_id"))
+    in_our_team = user.get("team_id") == me.team
+    if user.get("is_stranger") or not (in_our_team or in_our_grid):
+        return "outsider"
+    if user.get("is_restricted") or user.get("is_ultra_restricted"):
+        return "guest"
+    runs_team = in_our_team and (user.get("is_admin") or user.get("is_owner"))
+    runs_grid = in_our_grid and (grid.get("is_admin") or grid.get("is_owner"))
+    return "admin" if runs_team or runs_grid else "member"

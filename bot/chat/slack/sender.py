@@ -1,0 +1,204 @@
+"""Posting and changing messages. A draft in a thread is a native stream; elsewhere it is a message that is edited."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agent_reach.bot.chat.events import Place
+from agent_reach.bot.chat.pacing import Limit
+from agent_reach.bot.chat.platform import Page, PlatformError, TryLater, Urgency
+from agent_reach.bot.chat.slack import layout
+from agent_reach.bot.chat.slack.api import Api, Json, SlackRefusal, tolerating
+from agent_reach.bot.chat.slack.layout import Content
+from agent_reach.bot.chat.views import notice
+
+_STOP = "chat.stopStream"
+_STREAM_ENDED = ("message_not_in_streaming_state", "stopped_by_user")
+_STREAM_LIFE = 600
+_EDITS_PER_DRAFT = Limit(1, 3)
+_CLOCK_SKEW = 60
+_EVENT_TYPE = "reach_message"
+
+
+@dataclass(slots=True)
+class _Stream:
+    key: str
+    shown: str | None
+    """None when Slack may or may not have taken the last piece."""
+    started: float
+
+    def continuation(self, markdown: str) -> str | None:
+        return markdown[len(self.shown) :] if self.shown is not None and markdown.startswith(self.shown) else None
+
+
+class Sender:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._streams: dict[tuple[str, str], _Stream] = {}
+
+    async def post(self, place: Place, page: Page, key: str) -> str:
+        content: Content = page.content
+        if content.reader:
+            if not content.markdown:
+                raise TryLater("the draft has nothing to show yet", 0.2)
+            if place.thread:
+                with suppress(SlackRefusal):  # Not every conversation can stream.
+                    return await self._start(place, content, key)
+            self._api.require_room("chat.update", Urgency.OPTIONAL)
+        posted = await self._api.call(
+            "chat.postMessage",
+            page.urgency,
+            channel=place.channel,
+            thread_ts=place.thread,
+            metadata=_metadata(key),
+            unfurl_links=False,
+            unfurl_media=False,
+            mrkdwn=False,
+            **content.arguments(previews_off=True),
+        )
+        return str(posted["ts"])
+
+    async def update(self, place: Place, message: str, page: Page, key: str) -> None:
+        content: Content = page.content
+        if content.reader and not content.markdown:
+            return
+        if stream := self._streams.get((place.channel, message)):
+            if (more := stream.continuation(content.markdown)) is not None:
+                with tolerating(*_STREAM_ENDED):
+                    if content.reader:
+                        return await self._append(place, message, stream, more, page.urgency)
+                    return await self._finish(place, message, stream, more, content)
+                self._forget(place, message)
+            else:
+                await self._stop(place, message, page.urgency)
+        if content.reader:
+            await self._api.pacer.take(f"drafts of {place.channel} {message}", _EDITS_PER_DRAFT, page.urgency)
+        edit = {"channel": place.channel, "ts": message, "metadata": _metadata(key)}
+        edit |= content.arguments(previews_off=False)
+        with tolerating("streaming_state_conflict"):
+            await self._api.call("chat.update", page.urgency, **edit)
+            return None
+        await self._stop(place, message, page.urgency)  # A stream from before a restart.
+        await self._api.call("chat.update", page.urgency, **edit)
+        return None
+
+    async def delete(self, place: Place, message: str) -> None:
+        with tolerating("message_not_found"):
+            with tolerating("streaming_state_conflict"):
+                await self._api.call("chat.delete", channel=place.channel, ts=message)
+                self._forget(place, message)
+                return
+            await self._stop(place, message, Urgency.NOW)
+            await self._api.call("chat.delete", channel=place.channel, ts=message)
+
+    async def find(self, place: Place, key: str, since: float) -> str | None:
+        me = await self._api.installation()
+        latest: Json = {}
+        async for messages in self._api.pages(
+            "conversations.replies" if place.thread else "conversations.history",
+            "messages",
+            channel=place.channel,
+            ts=place.thread,
+            oldest=f"{max(0, since - _CLOCK_SKEW):.6f}",
+            include_all_metadata="true",
+        ):
+            for message in filter(me.wrote, messages):
+                if (message.get("metadata") or {}).get("event_payload", {}).get("key") == key:
+                    return str(message["ts"])
+                latest = message
+        # A stream carries no key until it ends. Apart from files, nothing else of ours lacks one.
+        if not place.thread or not latest or latest.get("metadata") or latest.get("files"):
+            return None
+        stream = self._streams.get((place.channel, latest["ts"]))
+        is_ours = stream.key == key if stream else float(latest["ts"]) > since - 2
+        return str(latest["ts"]) if is_ours else None
+
+    async def whisper(self, place: Place, user: str, text: str) -> None:
+        thread = place.thread if await self._has_replies(place) else None
+        for page in layout.pages(notice(text)):
+            arguments = page.content.arguments(previews_off=False)
+            with tolerating("user_not_in_channel", "not_in_channel", "channel_not_found", "is_archived"):
+                await self._api.call(
+                    "chat.postEphemeral", channel=place.channel, user=user, thread_ts=thread, **arguments
+                )
+                continue
+            await self.post(Place(platform=place.platform, channel=await self.direct_channel(user)), page, "whisper")
+
+    async def direct_channel(self, user: str) -> str:
+        return str((await self._api.call("conversations.open", users=user))["channel"]["id"])
+
+    async def _has_replies(self, place: Place) -> bool:
+        """Slack accepts an ephemeral message for a thread that has no replies, and never shows it."""
+        if place.thread:
+            with suppress(PlatformError):
+                thread = await self._api.call(
+                    "conversations.replies", Urgency.LATER, channel=place.channel, ts=place.thread, limit=2
+                )
+                return len(thread["messages"]) > 1
+        return False
+
+    async def _start(self, place: Place, content: Content, key: str) -> str:
+        me = await self._api.installation()
+        self._api.promise(_STOP, key)
+        try:
+            started = await self._api.call(
+                "chat.startStream",
+                Urgency.LATER,
+                channel=place.channel,
+                thread_ts=place.thread,
+                recipient_user_id=content.reader,
+                recipient_team_id=me.team,
+                markdown_text=content.markdown,
+            )
+        except PlatformError:
+            self._api.pacer.release(_STOP, key)
+            raise
+        now = time.time()
+        self._streams = {where: s for where, s in self._streams.items() if now - s.started < _STREAM_LIFE}
+        self._streams[place.channel, started["ts"]] = _Stream(key, content.markdown, now)
+        return str(started["ts"])
+
+    async def _append(self, place: Place, message: str, stream: _Stream, more: str, urgency: Urgency) -> None:
+        if not more:
+            return
+        before, stream.shown = stream.shown or "", None
+        try:
+            await self._api.call("chat.appendStream", urgency, channel=place.channel, ts=message, markdown_text=more)
+        except TryLater:
+            stream.shown = before
+            raise
+        stream.shown = before + more
+
+    async def _finish(self, place: Place, message: str, stream: _Stream, more: str, content: Content) -> None:
+        if not self._api.spare(_STOP, Urgency.NOW) and self._api.spare("chat.appendStream", Urgency.NOW):
+            # The end may have to wait its turn, but the words need not.
+            await self._append(place, message, stream, more, Urgency.NOW)
+            more = ""
+        before, stream.shown = stream.shown, None
+        try:
+            await self._api.call(
+                _STOP,
+                channel=place.channel,
+                ts=message,
+                markdown_text=more or None,
+                blocks=content.blocks or None,
+                metadata=_metadata(stream.key),
+            )
+        except TryLater:
+            stream.shown = before
+            raise
+        self._forget(place, message)
+
+    async def _stop(self, place: Place, message: str, urgency: Urgency) -> None:
+        """End a stream as it stands, so that it can be edited."""
+        with tolerating(*_STREAM_ENDED):
+            await self._api.call(_STOP, urgency, channel=place.channel, ts=message)
+        self._forget(place, message)
+
+    def _forget(self, place: Place, message: str) -> None:
+        if stream := self._streams.pop((place.channel, message), None):
+            self._api.pacer.release(_STOP, stream.key)
+
+
+def _metadata(key: str) -> Json:
+    return {"event_type": _EVENT_TYPE, "event_payload": {"key": key}}
