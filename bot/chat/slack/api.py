@@ -103,9 +103,10 @@ class Api:
         changes = METHODS[method].changes
         try:
             with in_transit(method, changes):
-                if changes:
+                # Most reads take no JSON. The SDK moves a token from JSON to the header, where Slack wants it.
+                if changes or "token" in arguments:
                     return await self._client.api_call(method, json=arguments)
-                return await self._client.api_call(method, data=arguments)  # Most reads take no JSON.
+                return await self._client.api_call(method, data=arguments)
         except SlackApiError as error:
             raise self._failure(method, error.response) from None
 

@@ -1,6 +1,7 @@
 """The parts of a card as Block Kit. Words go in as rich or plain text, in which Slack reads no markup."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 
 from agent_reach.bot.chat.slack.api import Json
@@ -27,7 +28,7 @@ def card_pieces(card: Card, tables: bool = True) -> Iterator[Piece]:
 def part_pieces(part: Part, tables: bool = True) -> Iterator[Piece]:
     match part:
         case Text(style="small"):
-            yield from ([small(chunk)] for chunk in chunks(part.text))
+            yield from ([small(chunk)] for chunk in chunks(part.text, TEXT_LIMIT // 2))
         case Text():
             sign = _SIGNS["warning"] if part.style == "warning" else ""
             yield from _prose(sign + part.text, bold=part.style == "heading")
@@ -58,6 +59,7 @@ def name_blocks(blocks: Sequence[Json]) -> list[Json]:
 
 
 def plain(text: str, limit: int = TEXT_LIMIT) -> Json:
+    text = re.sub("&(?=lt;|gt;|amp;)", "&amp;", text)  # Slack decodes these three even here.
     return {"type": "plain_text", "text": clip(text, limit) or " ", "emoji": False}
 
 
@@ -73,8 +75,8 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def chunks(text: str) -> list[str]:
-    return [text[start : start + TEXT_LIMIT] for start in range(0, len(text), TEXT_LIMIT)]
+def chunks(text: str, limit: int = TEXT_LIMIT) -> list[str]:
+    return [text[start : start + limit] for start in range(0, len(text), limit)]
 
 
 def size(piece: Piece) -> int:

@@ -90,11 +90,12 @@ class SlackDirectory:
         readers: set[Badges] = set()
         if about.get("is_im"):
             users = {about["user"]}
-            await self._roster.account(about["user"])
+            accounts = {about["user"]: await self._roster.account(about["user"])}
         else:
             pages = self._api.pages("conversations.members", "members", channel=channel)
             users = {user async for page in pages for user in page} - {me.user}
             await self._roster.refresh(users)
+            accounts = self._roster.accounts
             if not (about.get("is_private") or about.get("is_mpim")):
                 readers.add(ANY_MEMBER)
             if about.get("is_ext_shared") or about.get("is_pending_ext_shared"):
@@ -102,7 +103,7 @@ class SlackDirectory:
 
         groups, now = await self.groups(), time.time()
         for user in users:
-            account = self._roster.accounts.get(user)
+            account = accounts.get(user)
             if account is None or not account.is_within(IDENTITY_MAX_AGE, now):
                 # Too many to check in time. Each may be a member or a guest; outsiders only read shared channels.
                 joined = {f"group:{group}" for group in groups.of_user.get(user, ())}

@@ -19,9 +19,10 @@ async def download(api: Api, attachment: Attachment, max_bytes: int) -> bytes:
     headers = {"Authorization": f"Bearer {api.settings.bot_token.get_secret_value()}"}
     content = bytearray()
     with in_transit("download"):
-        # Without access, Slack redirects to its sign-in page.
         async with api.session.get(attachment.handle, headers=headers, allow_redirects=False) as response:
             _require_success("download", response)
+            if response.content_type == "text/html" and not attachment.name.lower().endswith((".html", ".htm")):
+                raise Refused("download: Slack sent its sign-in page, so the app may lack files:read")
             async for chunk in response.content.iter_any():
                 content += chunk
                 if len(content) > max_bytes:

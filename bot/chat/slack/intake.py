@@ -3,13 +3,11 @@
 import logging
 import re
 from collections.abc import Awaitable, Callable
-from typing import Any
 
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltRequest
 from slack_bolt.authorization import AuthorizeResult
-from slack_bolt.authorization.async_authorize import AsyncAuthorize
 from slack_sdk.web.async_client import AsyncWebClient
 
 from agent_reach.bot.chat.platform import Listener, PlatformError
@@ -24,11 +22,9 @@ log = logging.getLogger(__name__)
 Handler = Callable[[Json], Awaitable[None]]
 
 
-class _OneWorkspace(AsyncAuthorize):
+async def _authorize() -> AuthorizeResult:
     """Bolt's own check would answer 200, and so lose the event, whenever auth.test fails."""
-
-    async def __call__(self, **_request: Any) -> AuthorizeResult:
-        return AuthorizeResult(enterprise_id=None, team_id=None)
+    return AuthorizeResult(enterprise_id=None, team_id=None)
 
 
 class Intake:
@@ -61,7 +57,7 @@ class Intake:
             signing_secret=secret.get_secret_value() if secret else "",
             # Bolt copies its client for each request. Ours is never used, and a proxy spares it the search for one.
             client=AsyncWebClient(base_url=api.settings.api_url, proxy="unused:", retry_handlers=[]),
-            authorize=_OneWorkspace(),
+            authorize=_authorize,
             process_before_response=True,
             ignoring_self_events_enabled=False,
             attaching_function_token_enabled=False,

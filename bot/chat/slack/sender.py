@@ -63,33 +63,25 @@ class Sender:
         if content.reader and not content.markdown:
             return
         if stream := self._streams.get((place.channel, message)):
-            if (more := stream.continuation(content.markdown)) is not None:
+            if (more := stream.continuation(content.markdown)) is None:
+                await self._stop(place, message, page.urgency)
+            else:
                 with tolerating(*_STREAM_ENDED):
                     if content.reader:
-                        return await self._append(place, message, stream, more, page.urgency)
-                    return await self._finish(place, message, stream, more, content)
+                        await self._append(place, message, stream, more, page.urgency)
+                    else:
+                        await self._finish(place, message, stream, more, content)
+                    return
                 self._forget(place, message)
-            else:
-                await self._stop(place, message, page.urgency)
         if content.reader:
             await self._api.pacer.take(f"drafts of {place.channel} {message}", _EDITS_PER_DRAFT, page.urgency)
-        edit = {"channel": place.channel, "ts": message, "metadata": _metadata(key)}
-        edit |= content.arguments(previews_off=False)
-        with tolerating("streaming_state_conflict"):
-            await self._api.call("chat.update", page.urgency, **edit)
-            return None
-        await self._stop(place, message, page.urgency)  # A stream from before a restart.
-        await self._api.call("chat.update", page.urgency, **edit)
-        return None
+        arguments = content.arguments(previews_off=False)
+        await self._change("chat.update", place, message, page.urgency, metadata=_metadata(key), **arguments)
 
     async def delete(self, place: Place, message: str) -> None:
         with tolerating("message_not_found"):
-            with tolerating("streaming_state_conflict"):
-                await self._api.call("chat.delete", channel=place.channel, ts=message)
-                self._forget(place, message)
-                return
-            await self._stop(place, message, Urgency.NOW)
-            await self._api.call("chat.delete", channel=place.channel, ts=message)
+            await self._change("chat.delete", place, message, Urgency.NOW)
+        self._forget(place, message)
 
     async def find(self, place: Place, key: str, since: float) -> str | None:
         me = await self._api.installation()
@@ -126,6 +118,13 @@ class Sender:
 
     async def direct_channel(self, user: str) -> str:
         return str((await self._api.call("conversations.open", users=user))["channel"]["id"])
+
+    async def _change(self, method: str, place: Place, message: str, urgency: Urgency, **arguments: object) -> None:
+        with tolerating("streaming_state_conflict"):
+            await self._api.call(method, urgency, channel=place.channel, ts=message, **arguments)
+            return
+        await self._stop(place, message, urgency)  # It is still a stream, perhaps from before a restart.
+        await self._api.call(method, urgency, channel=place.channel, ts=message, **arguments)
 
     async def _has_replies(self, place: Place) -> bool:
         """Slack accepts an ephemeral message for a thread that has no replies, and never shows it."""
