@@ -41,14 +41,24 @@ class Draft:
 class Display:
     """Tells a listener the visible text whenever that changes."""
 
-    def __init__(self, on_text: Callable[[str], None] | None) -> None:
+    def __init__(self, on_text: Callable[[str], None] | None, *, thoughts_first: bool = False) -> None:
         self._on_text = on_text
+        self._thoughts_first = thoughts_first
         self._shown = ""
+        self._due = 0
 
     def show(self, draft: Draft) -> None:
-        if self._on_text and (visible := text.visible(draft.written)) != self._shown:
+        if self._on_text is None:
+            return
+        written = draft.written
+        if len(written) < self._due and not draft.finished:
+            return
+        # Each look reads the whole text, so a long one is looked at only when it has grown by a share of itself.
+        self._due = len(written) + len(written) // 200
+        thinking = self._thoughts_first and not draft.finished and not text.split_thoughts(written)[0]
+        if (visible := "" if thinking else text.visible(written)) != self._shown:
             self._shown = visible
             self._on_text(visible)
 
     def clear(self) -> None:
-        self.show(Draft())
+        self.show(Draft(finished=True))

@@ -1,13 +1,15 @@
 """A small model that runs in this process, on mistral.rs."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from agent_reach.bot.models.draft import Display, Draft
-from agent_reach.bot.models.model import ContextOverflow, ModelUnavailable, Prompt, Reply, ToolCall, Usage
+from agent_reach.bot.models.model import ContextOverflow, ModelUnavailable, Prompt, Reply, Usage
+from agent_reach.bot.models.names import wire_name
 from agent_reach.bot.models.quirks import TEMPERATURE
 from agent_reach.bot.models.schemas import reduced
 from agent_reach.bot.models.template import plain_messages
@@ -46,7 +48,7 @@ class Embedded:
         await self.ready()
         tools = [force] if force else tools
         loop, stop = asyncio.get_running_loop(), threading.Event()
-        draft, display = Draft(), Display(None if force else on_text)
+        draft, display = Draft(), Display(on_text)
 
         def take(chunk: Any) -> None:
             if not stop.is_set():
@@ -65,12 +67,10 @@ class Embedded:
                 raise ValueError("it stopped before the reply was finished")
         except (ValueError, RuntimeError) as error:
             display.clear()
-            kind = ContextOverflow if "length" in str(error) or "too long" in str(error) else ModelUnavailable
+            kind = ContextOverflow if "sequence length is greater" in str(error) else ModelUnavailable
             raise kind(f"{self._model}: {error}") from error
         finally:
             stop.set()
-        if force:
-            draft.calls, draft.pieces = [ToolCall(force.full_name, draft.written)], []
         return draft.reply(self._model, tools, prompt)
 
     async def close(self) -> None:
@@ -97,6 +97,7 @@ class Embedded:
 
 
 def _load(model: str, tell: Callable[[str], None]) -> Any:
+    os.environ.setdefault("RUST_LOG", "error")  # Otherwise the engine narrates to the terminal.
     try:
         import mistralrs
 
@@ -123,9 +124,14 @@ def _request(prompt: Prompt, tools: Sequence[Tool], force: Tool | None) -> Any:
         stream=True,
         temperature=TEMPERATURE,
         max_tokens=MAX_TOKENS,
-        grammar=json_text(reduced(force.schema)) if force else None,
+        grammar=_call_grammar(force) if force else None,
         grammar_type="json_schema" if force else None,
     )
+
+
+def _call_grammar(tool: Tool) -> str:
+    call = {"name": {"const": wire_name(tool.full_name)}, "arguments": reduced(tool.schema)}
+    return json_text({"type": "object", "properties": call, "required": list(call), "additionalProperties": False})
 
 
 def _add(chunk: Any, draft: Draft) -> None:
@@ -133,6 +139,5 @@ def _add(chunk: Any, draft: Draft) -> None:
         draft.usage = Usage(prompt=chunk.usage.prompt_tokens, completion=chunk.usage.completion_tokens)
     for choice in chunk.choices:
         draft.pieces.append(choice.delta.content or "")
-        draft.calls += [ToolCall(call.function.name, call.function.arguments) for call in choice.delta.tool_calls or ()]
-        if choice.finish_reason in ("stop", "length", "tool_calls"):
+        if choice.finish_reason in ("stop", "length"):
             draft.finished, draft.cut_off = True, choice.finish_reason == "length"

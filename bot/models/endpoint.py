@@ -16,7 +16,7 @@ from agent_reach.bot.models.model import ContextOverflow, ModelUnavailable, Prom
 from agent_reach.bot.models.quirks import TEMPERATURE, Failure, Quirks
 from agent_reach.bot.models.responses_api import ResponsesApi
 from agent_reach.bot.models.settings import ModelSettings
-from agent_reach.bot.models.text import split_thoughts, thinks_unannounced
+from agent_reach.bot.models.text import thinks_unannounced
 from agent_reach.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Endpoint:
     ) -> Reply:
         # Ollama ignores `tool_choice`, so a forced tool is also the only one on offer.
         tools = [force] if force else tools[:MAX_TOOLS]
-        display = Display(on_text)
+        display = Display(on_text, thoughts_first=self._thinks_unannounced)
         try:
             async with asyncio.timeout(self._settings.timeout * TIMEOUTS_PER_REPLY):
                 draft = await self._insist(prompt, tools, force, display)
@@ -108,8 +108,7 @@ class Endpoint:
             async with aclosing(transport.events(api.path, body)) as batches:
                 async for batch in batches:
                     _feed(api, batch)
-                    if not self._thinks_unannounced or draft.finished or split_thoughts(draft.written)[0]:
-                        display.show(draft)
+                    display.show(draft)
         except (Failure, TimeoutError):
             if not draft.finished:  # After the finish, only the usage is lost.
                 raise

@@ -53,6 +53,6 @@ class ModelSettings(BaseModel):
     def _names_one_model(self) -> Self:
         if not self.label:
             raise ValueError("give `name` for a model at an endpoint, or `embedded` for one that runs in this process")
-        if self.embedded and (unused := self.model_fields_set - {"embedded", "fallback"}):
+        if self.embedded and (unused := self.model_dump(exclude_defaults=True, exclude={"embedded", "fallback"})):
             raise ValueError(f"an embedded model has no endpoint: remove `embedded`, or {', '.join(sorted(unused))}")
         return self

@@ -28,21 +28,21 @@ def _described(tool: Tool) -> bytes:
 
 def plain_messages(prompt: Prompt, tools: Sequence[Tool]) -> list[dict[str, str]]:
     """One system message, then the user and the assistant by turns, which is all that some templates take."""
-    system = [entry.text for entry in prompt if isinstance(entry, Said) and entry.role == "system"]
-    if tools:
-        system.append(_TOOLS.format(tools=b",\n".join(map(_described, tools)).decode()))
-    turns = [*(("system", text) for text in system), *_turns(prompt)]
+    # The tools come first: they are most of the prompt, and the engine's cache ends at the first token that differs.
+    offer = [Said("system", _TOOLS.format(tools=b",\n".join(map(_described, tools)).decode()))] if tools else []
     return [
         {"role": role, "content": _inert("\n\n".join(text for _, text in run))}
-        for role, run in groupby(turns, itemgetter(0))
+        for role, run in groupby(_turns([*offer, *prompt]), itemgetter(0))
     ]
 
 
 def _turns(prompt: Prompt) -> Iterator[tuple[str, str]]:
+    opening = True
     for entry, following in zip(prompt, [*prompt[1:], None], strict=False):
+        opening = opening and isinstance(entry, Said) and entry.role == "system"
         match entry:
-            case Said("user", text):
-                yield "user", text
+            case Said(_, text):
+                yield "system" if opening else "user", text
             case Reply(text, calls) if text or calls:
                 written = ", ".join(f'{{"name": "{wire_name(c.name)}", "arguments": {replayed(c)}}}' for c in calls)
                 yield "assistant", f"{text}<tool_call>[{written}]</tool_call>" if calls else text

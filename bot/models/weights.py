@@ -45,5 +45,5 @@ def _download(model: str, tell: Callable[[str], None]) -> Path:
         cached = Path(str(snapshot_download(model, local_files_only=True, **files)))
         if all((cached / name).is_file() for name in ("model.safetensors", "config.json", "tokenizer.json")):
             return cached
-    tell(f"Downloading {model}. This happens only once.")
+    tell(f"Fetching {model} from Hugging Face. It is kept for next time.")
     return Path(str(snapshot_download(model, tqdm_class=Progress, **files)))
