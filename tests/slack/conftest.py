@@ -1,0 +1,140 @@
+import asyncio
+from pathlib import Path
+
+import pytest
+import slackblocks as sb
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+from ruamel.yaml import YAML
+
+from agent_reach.bot.chat.events import Place
+from agent_reach.bot.chat.slack.platform import SlackPlatform
+from agent_reach.bot.chat.slack.settings import SlackSettings
+from agent_reach.bot.playground import SlackStandIn
+
+MANIFEST = YAML(typ="safe").load(Path(__file__).parents[2] / "manifest.yml")
+
+SLACKBLOCKS = {
+    "actions": sb.ActionsBlock,
+    "button": sb.Button,
+    "context": sb.ContextBlock,
+    "divider": sb.DividerBlock,
+    "home": sb.HomeTabView,
+    "input": sb.InputBlock,
+    "markdown": sb.MarkdownBlock,
+    "modal": sb.Modal,
+    "plain_text": sb.PlainText,
+    "plain_text_input": sb.PlainTextInput,
+    "plan": sb.PlanBlock,
+    "raw_text": sb.RawText,
+    "rich_text": sb.RichTextBlock,
+    "rich_text_section": sb.RichTextSection,
+    "static_select": sb.StaticSelectMenu,
+    "table": sb.TableBlock,
+    "text": lambda text, style=None: sb.RichText(text, **(style or {})),
+    "user": sb.RichTextUser,
+}
+
+
+def rebuild(node):
+    """Make slackblocks' objects from JSON, which has them check their own fields and limits."""
+    if isinstance(node, list):
+        return [rebuild(item) for item in node]
+    if not isinstance(node, dict) or "bold" in node:
+        return node
+    build = SLACKBLOCKS[node["type"]] if "type" in node else sb.TaskCardBlock if "task_id" in node else sb.Option
+    return build(**{name: rebuild(value) for name, value in node.items() if name != "type"})
+
+
+class Bot:
+    """A listener that keeps what it hears."""
+
+    def __init__(self):
+        self.events = []
+        self.form = None
+        self.cards = []
+        self.failures = 0
+        self.hearing = asyncio.Event()
+        self.may_return = asyncio.Event()
+        self.may_return.set()
+
+    async def accept(self, event):
+        self.hearing.set()
+        await self.may_return.wait()
+        if self.failures:
+            self.failures -= 1
+            raise OSError("the disk is full")
+        self.events.append(event)
+
+    async def form_for(self, click):
+        return self.form
+
+    async def home_for(self, platform, user):
+        return self.cards
+
+
+@pytest.fixture
+def manifest():
+    return MANIFEST
+
+
+@pytest.fixture
+async def slack():
+    scopes, events = MANIFEST["oauth_config"]["scopes"]["bot"], MANIFEST["settings"]["event_subscriptions"]
+    async with SlackStandIn(scopes=scopes, events=events["bot_events"]) as slack:
+        yield slack
+    assert slack.violations == []
+    for call in slack.calls:
+        rebuild(call.args.get("view"))
+        if "blocks" in call.args:
+            sb.Message(channel="C", blocks=rebuild(call.args["blocks"]))
+
+
+@pytest.fixture
+def bot():
+    return Bot()
+
+
+@pytest.fixture
+async def launch(slack, bot):
+    running = []
+
+    async def launch(*, http=False, listen=True, paced=True, **settings):
+        way_in = {"signing_secret": slack.signing_secret} if http else {"app_token": slack.app_token}
+        settings = {"bot_token": slack.bot_token, "api_url": slack.api_url} | way_in | settings
+        running.append(platform := SlackPlatform(SlackSettings(**settings), paced=paced))
+        if listen:
+            await platform.start(bot, app := web.Application())
+            if http:
+                running.append(server := TestServer(app))
+                await server.start_server()
+                slack.deliver_to(str(server.make_url("/slack/events")))
+            await slack.connected()
+        return platform
+
+    yield launch
+    for each in running:
+        await each.close()
+
+
+@pytest.fixture
+async def platform(launch):
+    return await launch()
+
+
+@pytest.fixture
+async def thread(slack, platform):
+    return await slack.staff.mention("hello")
+
+
+@pytest.fixture
+def place(thread):
+    return Place(platform="slack", channel=thread.channel, thread=thread.id)
+
+
+@pytest.fixture
+def send(platform, place):
+    async def send(view, to=place, key="key"):
+        return [await platform.post(to, page, key) for page in platform.pages(view)]
+
+    return send
