@@ -88,6 +88,12 @@ async def test_a_channel_of_ten_thousand_is_known_within_the_rate_limits(slack, 
     assert len(slack.calls) < 30
 
 
+async def test_a_channel_too_large_to_check_in_a_minute_may_hold_guests(slack, directory):
+    slack.add_crowd(50_000)
+    assert await directory.audience("C0SHOP") == {ANY_MEMBER, frozenset({"guest"})}
+    assert not slack.calls_to("conversations.members")
+
+
 async def test_people_who_cannot_be_checked_in_time_may_be_guests(slack, directory):
     slack.add_crowd(200, channel="C0MANAGERS")
     slack.faults.throttle("users.list", retry_after=90)

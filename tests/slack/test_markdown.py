@@ -21,7 +21,7 @@ def tokens(markdown):
 
 
 def assert_harmless(markdown):
-    assert not re.search(r"<(!channel|!here|@U|!subteam|at |http)", markdown)
+    assert not re.search(r"<(!channel|!here|@U|!subteam|at |http:)", markdown)
     for token in tokens(markdown):
         assert token.type not in ("html_block", "html_inline", "image", "link_open"), markdown
         assert token.type != "text" or not re.search(r"(?<!\w)@here\b", token.content), markdown

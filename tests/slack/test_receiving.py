@@ -109,6 +109,13 @@ async def test_a_refused_form_is_explained_privately(slack, bot, thread, send):
     assert (await slack.manager.whisper()).text == bot.form
 
 
+async def test_a_form_refused_on_the_home_page_is_explained_there(slack, bot, platform):
+    bot.form = "Only the requester edits."
+    await platform.show_home("U0MANAGER", [CARD])
+    await slack.manager.click(await slack.manager.home(), "Edit")
+    assert (await slack.manager.form()).text == bot.form
+
+
 async def test_home_shows_a_card_whole_or_not_at_all(slack, bot, platform):
     bot.cards = [Card(parts=(Text(text="x" * 400_000), *CARD.parts)), *[CARD] * 40]
     home = await slack.manager.open_home()

@@ -11,6 +11,8 @@ from agent_reach.bot.chat.slack.roster import Roster
 from agent_reach.permissions.identity import ANY_MEMBER, ANY_OUTSIDER, Audience, Badges, Identity
 
 _ANY_GUEST: Badges = frozenset({"guest"})
+_CHECKABLE = 20_000
+"""No more accounts than this can be listed in a minute."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,11 @@ class SlackDirectory:
             self._audiences.forget(channel)
         raise TryLater("conversations.members: too slow to be trusted")
 
+    def locale(self, user: str) -> str:
+        """As last seen, without asking Slack."""
+        account = self._roster.accounts.get(user)
+        return account.person.locale if account and account.person else "en"
+
     async def groups(self) -> Groups:
         return await self._groups.get(None)
 
@@ -86,20 +93,22 @@ class SlackDirectory:
         """The audience, and the time of the oldest fact in it."""
         as_of = time.time()
         me = await self._api.installation()
-        about = (await self._api.call("conversations.info", channel=channel))["channel"]
+        about = (await self._api.call("conversations.info", channel=channel, include_num_members="true"))["channel"]
         readers: set[Badges] = set()
         if about.get("is_im"):
             users = {about["user"]}
             accounts = {about["user"]: await self._roster.account(about["user"])}
         else:
-            pages = self._api.pages("conversations.members", "members", channel=channel)
-            users = {user async for page in pages for user in page} - {me.user}
-            await self._roster.refresh(users)
-            accounts = self._roster.accounts
             if not (about.get("is_private") or about.get("is_mpim")):
                 readers.add(ANY_MEMBER)
             if about.get("is_ext_shared") or about.get("is_pending_ext_shared"):
                 readers.add(ANY_OUTSIDER)
+            if about.get("num_members", 0) > _CHECKABLE:
+                return frozenset({*readers, ANY_MEMBER, _ANY_GUEST}), as_of
+            pages = self._api.pages("conversations.members", "members", channel=channel)
+            users = {user async for page in pages for user in page} - {me.user}
+            await self._roster.refresh(users)
+            accounts = self._roster.accounts
 
         groups, now = await self.groups(), time.time()
         for user in users:

@@ -10,12 +10,13 @@ from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltRequest
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
+from agent_reach.bot.chat.events import Click
 from agent_reach.bot.chat.platform import Listener, PlatformError
-from agent_reach.bot.chat.slack import forms, layout, messages
+from agent_reach.bot.chat.slack import forms, messages
 from agent_reach.bot.chat.slack.api import Api, Json
 from agent_reach.bot.chat.slack.directory import SlackDirectory
 from agent_reach.bot.chat.slack.sender import Sender
-from agent_reach.bot.language import _
+from agent_reach.bot.language import _, speaking
 
 log = logging.getLogger(__name__)
 
@@ -108,15 +109,17 @@ class Intake:
         self._directory.channel_changed(event["channel"])
 
     async def _on_home(self, event: Json) -> None:
+        user = event["user"]
         try:
             if event.get("tab") == "home":
-                cards = await self._listener.home_for(messages.PLATFORM, event["user"])
-                await self._api.call("views.publish", user_id=event["user"], view=layout.home(cards))
+                cards = await self._listener.home_for(messages.PLATFORM, user)
+                await self._sender.show_home(user, cards, self._directory.locale(user))
             elif self._api.settings.agent_surface:
-                prompts = [
-                    {"title": _("What can you do?"), "message": "help"},
-                    {"title": _("What am I allowed to do?"), "message": "whoami"},
-                ]
+                with speaking(self._directory.locale(user)):
+                    prompts = [
+                        {"title": _("What can you do?"), "message": "help"},
+                        {"title": _("What am I allowed to do?"), "message": "whoami"},
+                    ]
                 await self._api.call(
                     "assistant.threads.setSuggestedPrompts", channel_id=event["channel"], prompts=prompts
                 )
@@ -126,15 +129,17 @@ class Intake:
     async def _on_action(self, ack: AsyncAck, body: Json) -> None:
         if body["actions"][0].get("type") == "button":
             click, opens_form = forms.read_button(body)
-            if not opens_form:
-                await self._listener.accept(click)
-            elif not isinstance(form := await self._listener.form_for(click), str):
-                await self._api.call("views.open", trigger_id=body["trigger_id"], view=forms.modal(form, click))
-            elif click.place:
-                await self._sender.whisper(click.place, click.user, form)
-            else:
-                await self._api.call("views.open", trigger_id=body["trigger_id"], view=forms.note(form))
+            await (self._open_form(click, body["trigger_id"]) if opens_form else self._listener.accept(click))
         await ack()
+
+    async def _open_form(self, click: Click, trigger: str) -> None:
+        form = await self._listener.form_for(click)
+        if isinstance(form, str) and click.place:
+            await self._sender.whisper(click.place, click.user, form)
+            return
+        with speaking(self._directory.locale(click.user)):
+            view = forms.note(form) if isinstance(form, str) else forms.modal(form, click)
+        await self._api.call("views.open", trigger_id=trigger, view=view)
 
     async def _on_submission(self, ack: AsyncAck, body: Json) -> None:
         await self._listener.accept(forms.read_submission(body))

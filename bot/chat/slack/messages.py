@@ -29,7 +29,7 @@ def is_direct(channel: str) -> bool:
 
 def is_echo(event: Json, me: Installation) -> bool:
     """Whether the event tells of one of the bot's own posts, edits or deletions."""
-    return event.get("type") == "message" and me.wrote(event.get("message") or event.get("previous_message") or event)
+    return event.get("type") == "message" and me.wrote(event.get("previous_message") or event.get("message") or event)
 
 
 def read_event(event: Json, me: Installation) -> Message | Rewording | None:

@@ -112,4 +112,4 @@ class SlackPlatform:
         await self._signs.show(place, message, working)
 
     async def show_home(self, user: str, cards: Sequence[Card]) -> None:
-        await self._api.call("views.publish", user_id=user, view=layout.home(cards))
+        await self._sender.show_home(user, cards, self.directory.locale(user))

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _REFRESH_AGE = IDENTITY_MAX_AGE - 15
 """A crowd is refreshed early, so that nobody in it grows too old while the others are fetched."""
-_ONE_BY_ONE = 40
+_ALWAYS_ONE_BY_ONE = 10
 _LISTING_WAIT = 15
 _HOUR = 3600
 
@@ -54,7 +54,7 @@ class Roster:
         """Bring as many of these accounts up to date as the rate limits allow."""
 
         def affordable() -> int:
-            return min(_ONE_BY_ONE, self._api.spare("users.info", Urgency.OPTIONAL))
+            return max(_ALWAYS_ONE_BY_ONE, self._api.spare("users.info", Urgency.OPTIONAL))
 
         if len(self._stale(users)) > affordable() and not (self._too_large and self._listed_within(_HOUR)):
             self._list(_REFRESH_AGE)

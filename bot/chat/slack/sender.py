@@ -1,6 +1,7 @@
 """Posting and changing messages. A draft in a thread is a native stream; elsewhere it is a message that is edited."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -10,7 +11,8 @@ from agent_reach.bot.chat.platform import Page, PlatformError, TryLater, Urgency
 from agent_reach.bot.chat.slack import layout
 from agent_reach.bot.chat.slack.api import Api, Json, SlackRefusal, tolerating
 from agent_reach.bot.chat.slack.layout import Content
-from agent_reach.bot.chat.views import notice
+from agent_reach.bot.chat.views import Card, notice
+from agent_reach.bot.language import speaking
 
 _STOP = "chat.stopStream"
 _STREAM_ENDED = ("message_not_in_streaming_state", "stopped_by_user")
@@ -115,6 +117,11 @@ class Sender:
                 )
                 continue
             await self.post(Place(platform=place.platform, channel=await self.direct_channel(user)), page, "whisper")
+
+    async def show_home(self, user: str, cards: Sequence[Card], locale: str) -> None:
+        with speaking(locale):
+            view = layout.home(cards)
+        await self._api.call("views.publish", user_id=user, view=view)
 
     async def direct_channel(self, user: str) -> str:
         return str((await self._api.call("conversations.open", users=user))["channel"]["id"])
