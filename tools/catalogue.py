@@ -44,7 +44,7 @@ class Catalogue:
         self.unavailable: frozenset[str] = frozenset()
 
     async def open(self) -> None:
-        """Raises `SourceError`, with nothing left open, for a mistake in the user's own declarations."""
+        """Raises `SourceError`, with nothing left open, for a mistake in a Python source or in overrides."""
         for name in self._settings:
             if name == RESERVED:
                 raise SourceError(f'The source name "{RESERVED}" is kept for the built-in tools. Choose another.')
@@ -74,9 +74,9 @@ class Catalogue:
             source.on_change = lambda: self._refresh(name)
             async with asyncio.timeout(OPEN_TIMEOUT):
                 await source.open()
-        except SourceError:
-            raise
         except Exception as error:
+            if isinstance(error, SourceError) and settings.python:
+                raise
             self._problems[name] = [f"Source {name} is left out: {str(error) or type(error).__name__}"]
             self.unavailable |= {name}
             self._publish()

@@ -35,6 +35,8 @@ def plain(value: Any, limit: int = MAX_RESULT_BYTES) -> Any:
             return convert(value.value, depth)
         if isinstance(value, str):
             return str(value) if value.isascii() and "\0" not in value else UNSTORABLE.sub("\ufffd", value)
+        if isinstance(value, int) and value.bit_length() > 4096:  # Python will not print one of 4,300 digits.
+            raise BadResult("The result holds a number that is too long to write.")
         if value is None or isinstance(value, int):
             return value
         if isinstance(value, float):

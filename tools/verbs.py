@@ -16,7 +16,7 @@ _NEVER_NOUNS = re.compile("delete|remove|destroy|purge|erase|wipe|truncate|send|
 
 def changing_verb(name: str) -> str | None:
     """`delete` in `repo_delete` or `findAndDelete`, but nothing in `get_last_update`."""
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    words: list[str] = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
     reading = None
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         if word in ("and", "or", "then"):

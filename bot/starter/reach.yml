@@ -1,6 +1,6 @@
 # Values in braces come from the environment, or from a .env beside this file. `reach check` finds mistakes.
 model:
-  base_url: ${OPENAI_BASE_URL}
+  base_url: ${OPENAI_BASE_URL:-https://api.openai.com/v1}
   name: ${REACH_MODEL}
   api_key: ${OPENAI_API_KEY}
 

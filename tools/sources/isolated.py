@@ -13,6 +13,7 @@ from agent_reach.tools.context import Caller, Context
 from agent_reach.tools.results import Pending, Unreachable
 from agent_reach.tools.sources import wire
 from agent_reach.tools.sources.settings import Isolation, SourceSettings
+from agent_reach.tools.sources.source import SourceError
 from agent_reach.tools.tool import Arguments, Hook, Tool
 from agent_reach.tools.types.names import find_mentioned
 
@@ -100,7 +101,10 @@ class IsolatedSource:
     async def _ask(self, **request: Any) -> Any:
         async with self._slots:
             self._idle = [child for child in self._idle if child.process.returncode is None]
-            child = self._idle.pop() if self._idle else await self._start()
+            try:
+                child = self._idle.pop() if self._idle else await self._start()
+            except (SourceError, RuntimeError, OSError) as error:
+                raise Unreachable(f"The source could not be started again: {error}", sent=False) from None
             reply = await child.ask(request)
             self._idle.append(child)
         return wire.unpack_reply(reply)
@@ -124,8 +128,10 @@ class IsolatedSource:
             return dict(await self._ask(tool=name, kind="normalise", arguments=arguments, caller=packed))
 
         call = remote("call")
+        options: dict[str, Any] = {key: tuple(fields[key]) for key in ("hosts", "keep")}
+        options |= {kind: remote(kind) for kind in hooks}
         return Tool(
-            **fields | {kind: remote(kind) for kind in hooks} | {key: tuple(fields[key]) for key in ("hosts", "keep")},
+            **fields | options,
             call=lambda arguments, context: call(arguments, context, None),
             normalise=normalise,
             isolated=True,

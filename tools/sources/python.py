@@ -66,7 +66,7 @@ def _tool(source: str, function: Callable[..., Any], declaration: Declaration, s
     if not writes and (verb := changing_verb(name)):
         advice = "Mark it @tool.write or, if it changes nothing, begin its name with get_."
         raise located(function, f'{name} cannot be a read, since "{verb}" says that it changes something. {advice}')
-    options = {"resource": source, "timeout": WRITE_TIMEOUT if writes else READ_TIMEOUT}
+    options: dict[str, Any] = {"resource": source, "timeout": WRITE_TIMEOUT if writes else READ_TIMEOUT}
     signature = Signature(function)
     hooks: dict[str, Any] = {}
     for kind, hook in declaration.hooks:

@@ -7,9 +7,9 @@ from agent_reach.tools.tool import Tool
 
 
 class SourceError(Exception):
-    """A mistake in the user's own declarations, which stops start-up. The message says where it is and how to mend it.
+    """A mistake in the user's own declarations. The message says where it is and how to mend it.
 
-    Any other exception from `Source.open` only leaves that source out.
+    In a Python source or in overrides it stops start-up. Any other failure to open only leaves that source out.
     """
 
 

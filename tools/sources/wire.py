@@ -66,4 +66,5 @@ def unpack_reply(reply: Mapping[str, Any]) -> Any:
 
 
 def _user(fields: dict[str, Any]) -> User:
-    return User(**fields | {key: tuple(fields[key]) for key in ("groups", "roles")})
+    fields |= {key: tuple(fields[key]) for key in ("groups", "roles")}
+    return User(**fields)

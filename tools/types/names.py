@@ -96,7 +96,7 @@ class Inside(Reader):
 
         def read(value: Any, _: Known) -> Path:
             try:
-                path = (root / value).resolve()
+                path = Path(root, value).resolve()
             except (OSError, RuntimeError, TypeError):
                 raise ValueError("not a usable path") from None
             if not path.is_relative_to(root):
