@@ -26,7 +26,7 @@ class Embedder:
         """`model` is a folder, or a name on the Hugging Face hub, from which it is downloaded once."""
         try:
             import numpy
-            import onnxruntime
+            import onnxruntime  # type: ignore[import-untyped]
             from huggingface_hub import hf_hub_download
             from tokenizers import Tokenizer, Truncation
         except ImportError as error:

@@ -5,6 +5,13 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 KINDS = ("python", "mcp", "openapi", "sql", "docs", "web")
+_ONLY_FOR = {
+    "isolate": ("python",),
+    "read": ("mcp", "openapi"),
+    "trust_annotations": ("mcp",),
+    **dict.fromkeys(("base_url", "token", "headers", "operations", "exclude"), ("openapi",)),
+    **dict.fromkeys(("tables", "max_rows"), ("sql",)),
+}
 
 
 class _Strict(BaseModel):
@@ -72,7 +79,14 @@ class SourceSettings(_Strict):
     read: tuple[str, ...] = ()
     trust_annotations: bool = False
     base_url: str | None = None
+    token: str | None = None
+    """For OpenAPI, sent as `Authorization: Bearer`."""
+    headers: dict[str, str] = {}
+    operations: tuple[str, ...] = ("*",)
+    """Patterns for the OpenAPI operations to offer: a tool's name, an operationId, or `tag:NAME`."""
+    exclude: tuple[str, ...] = ()
     tables: tuple[str, ...] = ()
+    max_rows: PositiveInt = 10_000
 
     @property
     def kind(self) -> str:
@@ -82,6 +96,15 @@ class SourceSettings(_Strict):
     def _is_of_one_kind(self) -> Self:
         if sum(getattr(self, kind) is not None for kind in KINDS) != 1:
             raise ValueError(f"a source needs exactly one of {', '.join(KINDS)}")
-        if self.isolate and self.python is None:
-            raise ValueError("`isolate` is for Python sources only")
+        for option, kinds in _ONLY_FOR.items():
+            if self.kind not in kinds and getattr(self, option) != type(self).model_fields[option].default:
+                raise ValueError(f"`{option}` is for {' and '.join(kinds)} sources only")
+        if self.sql is not None and not self.tables:
+            raise ValueError("list the tables that may be read, as in `tables: [orders, stock]`")
+        if self.web == ():
+            raise ValueError("list the hosts whose pages may be fetched, as in `web: [docs.example.com]`")
+        if self.auth and self.token:
+            raise ValueError("give either `token` or `auth: identity`, since both are sent as Authorization")
+        if self.auth and self.mcp and self.mcp.command:
+            raise ValueError("`auth: identity` needs an MCP server with a `url`, since stdio carries no headers")
         return self

@@ -1,0 +1,121 @@
+import io
+
+import pytest
+from pypdf import PdfWriter
+from pypdf.generic import DictionaryObject, NameObject, StreamObject
+
+from agent_reach.tools.sources.source import SourceError
+
+LEAVE = """# Leave
+
+## Holidays
+
+Everyone has 25 days of paid holiday a year.
+
+```
+# not a heading
+```
+
+## Sickness
+
+Tell your manager by ten if you are ill.
+"""
+
+
+def pdf(*pages):
+    def dictionary(**entries):
+        return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
+
+    writer, saved = PdfWriter(), io.BytesIO()
+    font = dictionary(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
+    for text in pages:
+        page, drawing = writer.add_blank_page(600, 800), StreamObject()
+        drawing.set_data(f"BT /F 12 Tf 50 700 Td ({text}) Tj ET".encode())
+        page[NameObject("/Resources")] = dictionary(Font=dictionary(F=font))
+        page.replace_contents(drawing)
+    writer.write(saved)
+    return saved.getvalue()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "handbook"
+    (folder / "hr").mkdir(parents=True)
+    (folder / "hr/leave.md").write_text(LEAVE, encoding="utf-8-sig", newline="\r\n")
+    (folder / "报销.txt").write_text("出差住宿费每晚不超过五百元。发票须在三十天内提交。", encoding="utf-8")
+    (folder / "it.HTML").write_text("<h1>Laptops</h1><script>holiday()</script><p>Replaced every <b>three</b> years.")
+    (folder / "safety.pdf").write_bytes(pdf("Welcome.", "Fire drills happen monthly."))
+    return folder
+
+
+async def best(bench, query):
+    result = await bench.call("search_documents", query=query)
+    return result.data[0] if result.data else None
+
+
+@pytest.mark.parametrize(
+    ("query", "citation", "says"),
+    [
+        ("How many holidays do I get?", "hr/leave.md, Leave > Holidays", "25 days"),
+        ('"ill" OR NEAR(manager* -', "hr/leave.md, Leave > Sickness", "by ten"),
+        ("住宿标准是多少？", "报销.txt", "五百元"),
+        ("laptop replacement", "it.HTML, Laptops", "Replaced every three years."),
+        ("fire drill", "safety.pdf, page 2", "monthly"),
+    ],
+)
+async def test_a_passage_comes_with_its_citation(bench, folder, query, citation, says):
+    await bench.open(docs="handbook")
+    found = await best(bench, query)
+    assert found["citation"] == citation
+    assert says in found["text"]
+
+
+async def test_finding_nothing_says_so(bench, folder):
+    await bench.open(docs="handbook")
+    for query in ("zebra", "?!", ""):
+        assert "No passage" in (await bench.call("search_documents", query=query)).human_message
+
+
+async def test_changed_new_and_removed_files_are_picked_up(bench, folder):
+    await bench.open(docs="handbook")
+    (folder / "hr/leave.md").write_text("Holidays are now 30 days.")
+    (folder / "parking.md").write_text("Bicycles go in the basement.")
+    (folder / "safety.pdf").unlink()
+    assert (await bench.call("search_documents", query="holiday")).data == [
+        {"citation": "hr/leave.md", "text": "Holidays are now 30 days."}
+    ]
+    assert (await best(bench, "bicycle"))["citation"] == "parking.md"
+    assert await best(bench, "fire drill") is None
+    assert "parking" in bench.tools["search_documents"].description
+
+
+@pytest.mark.parametrize("filler", ["Nothing to see here. ", "这里没有什么内容。", "word ", "x"])
+async def test_a_long_text_gives_a_short_passage(bench, folder, filler):
+    (folder / "long.txt").write_text(f"{filler * 2000} The vault opens at noon. {filler * 2000}", encoding="utf-8")
+    await bench.open(docs="handbook")
+    text = (await best(bench, "vault"))["text"]
+    assert "vault" in text
+    assert len(text.encode()) <= 600
+
+
+async def test_unreadable_files_are_named_and_the_rest_work(bench, folder):
+    (folder / "broken.pdf").write_bytes(b"%PDF-1.4 cut off")
+    (folder / "scan.pdf").write_bytes(pdf(""))
+    (folder / "old.txt").write_bytes("报销".encode("gbk"))
+    await bench.open(docs="handbook")
+    assert await best(bench, "holiday")
+    assert all(f"{name} in it was left out" in bench.problems for name in ("broken.pdf", "scan.pdf", "old.txt"))
+
+
+async def test_hidden_files_and_links_out_of_the_folder_are_not_read(bench, folder):
+    (folder / ".draft.md").write_text("redundancies")
+    (bench.folder / "secret.md").write_text("redundancies")
+    (folder / "link.md").symlink_to(bench.folder / "secret.md")
+    (folder / "up").symlink_to(bench.folder)
+    await bench.open(docs="handbook")
+    assert await best(bench, "redundancies") is None
+
+
+async def test_a_missing_folder_stops_start_up(bench):
+    with pytest.raises(SourceError, match="no folder"):
+        await bench.open(docs="handbok")

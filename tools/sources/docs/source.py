@@ -1,0 +1,83 @@
+"""One tool that searches a folder of documents, and cites what it finds."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path, PurePosixPath
+
+from agent_reach.tools.context import Context
+from agent_reach.tools.results import ToolError
+from agent_reach.tools.sources.docs.index import FolderIndex
+from agent_reach.tools.sources.settings import SourceSettings
+from agent_reach.tools.sources.source import SourceError
+from agent_reach.tools.tool import Arguments, Tool
+
+TIMEOUT = 30.0
+START_WAIT = 3.0
+"""How long start-up waits for the index. A large folder is finished in the background, and searches wait for it."""
+SMALL_FOLDER = 500
+RESCAN_PAUSE = 10.0
+"""Each search first looks for changed files. With more files than `SMALL_FOLDER`, it looks only this often."""
+_PASSAGES = 4
+_TITLES = 25
+_SCHEMA = {
+    "type": "object",
+    "properties": {"query": {"type": "string", "description": "A few key words, in the language of the documents."}},
+    "required": ["query"],
+    "additionalProperties": False,
+}
+
+
+class DocsSource:
+    def __init__(self, name: str, settings: SourceSettings, folder: Path) -> None:
+        self.on_change: Callable[[], None] = lambda: None
+        self.problems: Sequence[str] = []
+        self._name = name
+        self._folder = (folder / str(settings.docs)).resolve()
+        self._index = FolderIndex(self._folder)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix=f"docs-{name}")
+        self._refreshing: asyncio.Task[None] | None = None
+        self._next_scan = 0.0
+        self.tools = [self._tool([])]
+
+    async def open(self) -> None:
+        if not self._folder.is_dir():
+            raise SourceError(f"sources.{self._name}.docs: there is no folder at {self._folder}.")
+        await asyncio.wait([self._refreshed()], timeout=START_WAIT)
+
+    async def close(self) -> None:
+        self._index.closing.set()
+        if self._refreshing:
+            await asyncio.wait([self._refreshing])
+        await asyncio.wrap_future(self._thread.submit(self._index.close))
+        self._thread.shutdown()
+
+    def _tool(self, files: Sequence[str]) -> Tool:
+        """The titles let a model, and the search for tools, tell what the folder is about."""
+        topics = dict.fromkeys(PurePosixPath(file.partition("/")[0]).stem[:40] for file in files)
+        description = (
+            f"Use when someone asks about a policy, rule, process or anything else written in the {self._name} "
+            "documents. Gives the best passages. Answer from them, and name the citation of each that you use."
+        ) + (f" They cover: {', '.join(list(topics)[:_TITLES])}." if topics else "")
+        return Tool(self._name, "search_documents", description, _SCHEMA, False, self._name, TIMEOUT, self._search)
+
+    async def _search(self, arguments: Arguments, context: Context) -> list[dict[str, str]]:
+        await asyncio.shield(self._refreshed())
+        if found := await asyncio.wrap_future(self._thread.submit(self._index.search, arguments["query"], _PASSAGES)):
+            return found
+        raise ToolError("No passage has any of those words. Try others, or the language of the documents.")
+
+    def _refreshed(self) -> asyncio.Task[None]:
+        if self._refreshing is None or (self._refreshing.done() and time.monotonic() >= self._next_scan):
+            self._refreshing = asyncio.create_task(self._refresh())
+        return self._refreshing
+
+    async def _refresh(self) -> None:
+        await asyncio.wrap_future(self._thread.submit(self._index.refresh))
+        self._next_scan = time.monotonic() + (RESCAN_PAUSE if len(self._index.files) > SMALL_FOLDER else 0)
+        tool = self._tool(sorted(self._index.files))
+        problems = [f"{file} in {self._name} was left out: {why}." for file, why in self._index.unreadable.items()]
+        if (tool.description, problems) != (self.tools[0].description, self.problems):
+            self.tools, self.problems = [tool], problems
+            self.on_change()

@@ -1,0 +1,3 @@
+from agent_reach.tools.sources.mcp.source import McpSource
+
+__all__ = ["McpSource"]

@@ -1,0 +1,159 @@
+"""One connection to an MCP server, and what each way of failing says about a call."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+import anyio
+import httpx2
+from mcp import Client, MCPError, StdioServerParameters, types
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from pydantic import ValidationError
+
+from agent_reach.tools.results import BadResult, ToolError, Unreachable
+from agent_reach.tools.sources.schemas import visible
+from agent_reach.tools.sources.settings import McpSettings
+from agent_reach.tools.tool import Arguments
+
+_MOST_PAGES = 1000
+_DECLINED = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+_statuses: ContextVar[list[int]] = ContextVar("statuses")
+"""The HTTP statuses that the current call has met. The SDK reports a 401 and a 500 as the same error."""
+
+
+class Connection:
+    def __init__(self, settings: McpSettings, folder: Path, headers: Mapping[str, str]) -> None:
+        self.lost = False
+        self.stale = asyncio.Event()
+        """Set when the list of tools changed, or the connection was lost."""
+        self._settings = settings
+        self._folder = folder
+        self._headers = httpx2.Headers(settings.headers)
+        self._headers.update(headers)
+        self._listed: list[Any] = []
+        self.client = Client(self._transport(), message_handler=self._notice, middleware=[self._screen], cache=None)
+
+    async def definitions(self) -> list[Any]:
+        """As the server sent them, unchecked."""
+        self._listed, cursor = [], None
+        for _ in range(_MOST_PAGES):
+            if not (cursor := (await self.client.list_tools(cursor=cursor)).next_cursor):
+                listed, self._listed = self._listed, []
+                return listed
+        raise ValueError(f"its list of tools runs past {_MOST_PAGES} pages")
+
+    async def listen(self) -> None:
+        """Under the new protocol a server reports changes only to those who ask."""
+        tools = self.client.server_capabilities.tools
+        if not (tools and tools.list_changed):
+            return
+        with suppress(ListenNotSupportedError):
+            while True:
+                with suppress(SubscriptionLost, MCPError):
+                    async with self.client.listen(tools_list_changed=True) as changes:
+                        self.stale.set()  # Earlier changes are not replayed.
+                        async for _ in changes:
+                            self.stale.set()
+                await asyncio.sleep(5)
+
+    async def call(self, name: str, arguments: Arguments) -> types.CallToolResult:
+        statuses: list[int] = []
+        token = _statuses.set(statuses)
+        try:
+            return await self.client.call_tool(name, arguments)
+        except MCPError as error:
+            raise self._failure(error, statuses[0] if statuses else None) from error
+        except (RuntimeError, ValidationError) as error:  # The SDK checks a result after the tool has run.
+            raise BadResult("The MCP server's answer does not have the shape that it declared.") from error
+        finally:
+            _statuses.reset(token)
+
+    def _failure(self, error: MCPError, status: int | None) -> Exception:
+        if isinstance(error, ConnectionClosedError):
+            if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
+                self._lose()
+                return Unreachable("Could not connect to the MCP server.", sent=False)
+            return Unreachable("The connection to the MCP server closed before it answered.")
+        # A restarted server should answer 404 to a session that it has forgotten, but many answer 400.
+        if isinstance(error, SessionNotFoundError) or (status == 400 and "session" in error.message.lower()):
+            self._lose()
+            return Unreachable("The MCP server has restarted.", sent=False)
+        if error.code in _DECLINED:
+            return ToolError(visible(error.message))
+        if status is not None and 400 <= status < 500:
+            return ToolError(f"The MCP server refused the call with status {status}.")
+        return Unreachable(f"The MCP server failed: {visible(error.message)}")
+
+    def _lose(self) -> None:
+        self.lost = True
+        self.stale.set()
+
+    async def _notice(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self.stale.set()
+
+    async def _screen(self, message: Any, call_next: Any) -> Any:
+        """The SDK refuses a whole page for one malformed tool, so it is shown only the well-formed ones."""
+        result = await call_next(message)
+        if message.method == "tools/list" and isinstance(listed := result.get("tools"), list):
+            self._listed += listed
+            return {**result, "tools": [tool for tool in listed if _suits_the_sdk(tool)]}
+        return result
+
+    @asynccontextmanager
+    async def _transport(self) -> AsyncIterator[Any]:
+        async with self._over_http() if self._settings.url else self._over_stdio() as streams:
+            yield streams
+
+    @asynccontextmanager
+    async def _over_http(self) -> AsyncIterator[Any]:
+        async def note_status(response: httpx2.Response) -> None:
+            if not response.is_redirect:
+                _statuses.get([]).append(response.status_code)
+
+        timeout = httpx2.Timeout(None, connect=5)  # Each call has its tool's timeout, and streams stay open.
+        url = str(self._settings.url)
+        async with (
+            httpx2.AsyncClient(headers=self._headers, timeout=timeout, event_hooks={"response": [note_status]}) as http,
+            streamable_http_client(url, http_client=http, keep_open_on_network_error=True) as streams,
+        ):
+            yield streams
+
+    @asynccontextmanager
+    async def _over_stdio(self) -> AsyncIterator[Any]:
+        """Relays the child's output in order to see it end, or a write sent to a dead child would count as unknown."""
+        command, *arguments = self._settings.command
+        child = StdioServerParameters(command=command, args=arguments, env=self._settings.env, cwd=self._folder)
+        sender, receiver = anyio.create_memory_object_stream[Any]()
+
+        async def relay(output: Any) -> None:
+            with sender, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                async for message in output:
+                    await sender.send(message)
+            self._lose()
+
+        with sender, receiver:
+            async with stdio_client(child) as (output, input_), anyio.create_task_group() as tasks:
+                tasks.start_soon(relay, output)
+                yield receiver, input_
+                tasks.cancel_scope.cancel()
+
+
+def _suits_the_sdk(definition: Any) -> bool:
+    try:
+        tool = types.Tool.model_validate(definition)
+    except ValidationError:
+        return False
+    return tool.input_schema.get("type") == "object" and all(
+        isinstance(properties := schema.get("properties", {}), dict)
+        and all(isinstance(each, dict) for each in properties.values())
+        and isinstance(required := schema.get("required", []), list)
+        and all(isinstance(each, str) for each in required)
+        for schema in (tool.input_schema, tool.output_schema or {})
+    )

@@ -1,0 +1,68 @@
+"""Reads what an MCP server says. None of it is trusted to be well formed, short or harmless."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from mcp import types
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
+
+from agent_reach.tools.results import ToolError
+from agent_reach.tools.sources.schemas import mended, visible
+
+NAME = re.compile(r"[\w./-]{1,128}")
+_MOST_DEPTH = 32
+
+
+def arguments_schema(schema: Any) -> dict[str, Any]:
+    """Raises ValueError for what is no schema of arguments."""
+    references: set[str] = set()
+
+    def mend(node: Any, depth: int) -> dict[str, Any]:
+        if depth > _MOST_DEPTH:
+            raise ValueError(f"its schema is nested more than {_MOST_DEPTH} deep")
+        result = mended(node, lambda each: mend(each, depth + 1))
+        if "$ref" in result:
+            references.add(result["$ref"])
+        return result
+
+    result = {"type": "object", "properties": {}, **mend(schema, 0)}
+    if result["type"] != "object":
+        raise ValueError("its schema does not describe an object")
+    for reference in sorted(references):
+        try:
+            Registry().with_resource("", Resource.opaque(result)).resolver().lookup(reference)
+        except (Unresolvable, TypeError):
+            raise ValueError(f"its schema refers to {visible(reference)[:80]}, which is not in it") from None
+    return result
+
+
+def data_of(result: types.CallToolResult) -> Any:
+    text = "\n".join(map(_text_of, result.content))
+    if result.is_error:
+        raise ToolError(visible(text) or "The tool failed, and did not say why.")
+    match result.structured_content:
+        case {"result": value, **others} if not others:  # How the SDKs wrap a value that is not an object.
+            data = value
+        case None:
+            data = text
+        case value:
+            data = value
+    if isinstance(data, str) and data.startswith(("{", "[")):  # As data it can be paged, filtered and exported.
+        with suppress(ValueError, RecursionError):
+            return json.loads(data, parse_constant=str)
+    return data
+
+
+def _text_of(content: types.ContentBlock) -> str:
+    match content:
+        case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
+            return text
+        case types.ResourceLink():
+            return f"[link: {content.name}, {content.uri}]"
+        case types.EmbeddedResource():
+            return f"[binary resource, not shown: {content.resource.uri}]"
+        case _:
+            return f"[{content.type}, not shown: {content.mime_type}]"

@@ -1,0 +1,178 @@
+"""The tools of an MCP server, kept current through its changes and restarts."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from agent_reach.tools.context import Context
+from agent_reach.tools.results import Unreachable
+from agent_reach.tools.sources.mcp.connection import Connection
+from agent_reach.tools.sources.mcp.definitions import NAME, arguments_schema, data_of
+from agent_reach.tools.sources.schemas import visible
+from agent_reach.tools.sources.settings import SourceSettings
+from agent_reach.tools.tool import READ_TIMEOUT, WRITE_TIMEOUT, Arguments, Tool
+
+START_WAIT = 15.0
+"""How long start-up waits for a server. A slower one joins when it is ready."""
+CONNECT_TIMEOUT = 120.0
+RECONNECT_WAIT = 4.0
+"""How long a call waits for a server to come back. Less than a tool's timeout, so that it ends as never sent."""
+RELIST_EVERY = 300.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
+
+
+class McpSource:
+    def __init__(self, name: str, settings: SourceSettings, folder: Path) -> None:
+        assert settings.mcp is not None
+        self.on_change: Callable[[], None] = lambda: None
+        self.tools: Sequence[Tool] = ()
+        self._name = name
+        self._settings = settings
+        self._connect = partial(Connection, settings.mcp, folder)
+        self._definitions: list[Any] | None = None
+        self._left_out: list[str] = []
+        self._outage: str | None = "it has not answered yet"
+        self._connection: Connection | None = None
+        self._tried = asyncio.Condition()
+        self._wanted = asyncio.Event()
+        self._keeper: asyncio.Task[None] | None = None
+
+    @property
+    def problems(self) -> Sequence[str]:
+        outage = f"The MCP server of {self._name} is out of reach, and will be tried again: {self._outage}."
+        if self._definitions is None and self._settings.overrides:
+            outage += f" Its overrides ({', '.join(self._settings.overrides)}) will apply then."
+        return [outage, *self._left_out] if self._outage else self._left_out
+
+    async def open(self) -> None:
+        self._keeper = asyncio.create_task(self._keep_connected())
+        await self._next_attempt(START_WAIT)
+
+    async def close(self) -> None:
+        if self._keeper:
+            self._keeper.cancel()
+            await asyncio.wait([self._keeper])
+
+    async def _keep_connected(self) -> None:
+        """One task owns the connection, since the SDK must be left by the task that entered it."""
+        pause = _FIRST_PAUSE
+        clock = asyncio.get_running_loop().time
+        while True:
+            began = clock()
+            try:
+                await self._serve()
+            except Exception as error:
+                if self._keeper and self._keeper.cancelling():
+                    return
+                await self._report(_reason(error))
+            pause = _FIRST_PAUSE if clock() - began > _LONGEST_PAUSE else min(2 * pause, _LONGEST_PAUSE)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._wanted.wait(), pause)
+            self._wanted.clear()
+
+    async def _serve(self) -> None:
+        connection = self._connect({})
+        clock = asyncio.get_running_loop().time
+        async with asyncio.timeout(CONNECT_TIMEOUT) as limit, connection.client, asyncio.TaskGroup() as tasks:
+            listener = tasks.create_task(connection.listen())
+            try:
+                while not connection.lost:
+                    connection.stale.clear()
+                    limit.reschedule(clock() + CONNECT_TIMEOUT)
+                    self._adopt(await connection.definitions())
+                    limit.reschedule(None)
+                    self._connection = connection
+                    await self._report(None)
+                    await asyncio.sleep(0.02)  # A burst of changes is read once.
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(connection.stale.wait(), RELIST_EVERY)
+            finally:
+                self._connection = None
+                listener.cancel()
+
+    async def _report(self, outage: str | None) -> None:
+        if outage != self._outage:
+            self._outage = outage
+            self.on_change()
+        async with self._tried:
+            self._tried.notify_all()
+
+    async def _next_attempt(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds), self._tried:
+                await self._tried.wait()
+
+    def _adopt(self, definitions: list[Any]) -> None:
+        if definitions == self._definitions:
+            return
+        tools: dict[str, Tool] = {}
+        self._definitions, self._left_out = definitions, []
+        for definition in definitions:
+            name = definition.get("name") if isinstance(definition, dict) else None
+            try:
+                if not isinstance(name, str) or not NAME.fullmatch(name):
+                    raise ValueError("a name is up to 128 letters, digits and _ - . /")
+                if name in tools:
+                    raise ValueError("an earlier tool of the server has that name")
+                tools[name] = self._tool(name, definition)
+            except ValueError as error:
+                self._left_out.append(f"{self._name}.{visible(name)[:128]} was left out: {error}.")
+        self.tools = list(tools.values())
+        self.on_change()
+
+    def _tool(self, name: str, definition: dict[str, Any]) -> Tool:
+        hints = definition.get("annotations")
+        hints = hints if self._settings.trust_annotations and isinstance(hints, dict) else {}
+        reads = hints.get("readOnlyHint") is True or any(fnmatchcase(name, each) for each in self._settings.read)
+        return Tool(
+            source=self._name,
+            name=name,
+            description=visible(definition.get("description") or definition.get("title") or ""),
+            schema=arguments_schema(definition.get("inputSchema") or {}),
+            writes=not reads,
+            resource=self._name,
+            timeout=READ_TIMEOUT if reads else WRITE_TIMEOUT,
+            call=partial(self._call_as_requester if self._settings.auth else self._call, name),
+            idempotent=hints.get("idempotentHint") is True,
+        )
+
+    async def _call(self, name: str, arguments: Arguments, context: Context) -> Any:
+        connection = await self._live_connection()
+        try:
+            return data_of(await connection.call(name, arguments))
+        except Unreachable as error:
+            if error.sent:
+                raise
+        return data_of(await (await self._live_connection()).call(name, arguments))
+
+    async def _live_connection(self) -> Connection:
+        if self._connection is None or self._connection.lost:
+            self._wanted.set()
+            await self._next_attempt(RECONNECT_WAIT)
+        if self._connection is None or self._connection.lost:
+            raise Unreachable(f"The MCP server of {self._name} is out of reach.", sent=False)
+        return self._connection
+
+    async def _call_as_requester(self, name: str, arguments: Arguments, context: Context) -> Any:
+        """On a connection of its own, since a server may keep what it learns in a session for the next call."""
+        connection = self._connect({"Authorization": f"Bearer {context.token}", "X-Trace-Id": context.trace_id})
+        call = None
+        try:
+            async with connection.client:
+                call = asyncio.ensure_future(connection.call(name, arguments))
+                await call
+        except Exception as error:
+            if call is None:
+                raise Unreachable(f"The MCP server of {self._name} failed: {_reason(error)}.", sent=False) from error
+        # From the task, since the SDK wraps an exception in groups, and may fail to hang up after a good answer.
+        return data_of(call.result())
+
+
+def _reason(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return visible(error).partition("\n")[0][:200].rstrip(".") or type(error).__name__

@@ -1,0 +1,81 @@
+"""Reads a response, and refuses one that is not what the description promised."""
+
+import json
+from typing import Any
+
+from agent_reach.tools.http import Response
+from agent_reach.tools.results import BadResult
+from agent_reach.tools.sources.openapi.description import Description
+from agent_reach.tools.sources.openapi.operation import Operation, is_json
+from agent_reach.tools.sources.schemas import types_of
+
+_KINDS = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
+_MOST_DEPTH = 6
+_ITEMS_CHECKED = 200
+
+
+def data_of(description: Description, operation: Operation, response: Response) -> Any:
+    responses = {str(status).upper(): each for status, each in operation.responses.items()}
+    promised = description.follow(responses.get(str(response.status)) or responses.get("2XX")) or {}
+    content = promised.get("content") or {}
+    schemas = [(each or {}).get("schema", {}) for media_type, each in content.items() if is_json(media_type)]
+    only_json = bool(schemas) and len(schemas) == len(content)
+    media_type = response.headers.get("Content-Type", "").lower()
+    if not response.content:
+        if only_json and response.status == 200 and operation.method == "GET":
+            raise BadResult("The API's answer was empty.")
+        return {"status": response.status}
+    if only_json or is_json(media_type):
+        try:
+            data = json.loads(response.content)
+        except (ValueError, RecursionError):
+            raise BadResult("The API's answer was not JSON. It may be a sign-in or error page.") from None
+        if schemas and (misfit := _misfit(description, data, schemas[0], "the answer", 0)):
+            raise BadResult(f"The API's answer does not have the shape that its description gives: {misfit}.")
+        return data
+    if media_type.startswith("text/") or "xml" in media_type:
+        return response.text
+    return {"status": response.status, "content_type": media_type, "bytes": len(response.content), "shown": False}
+
+
+def _misfit(description: Description, value: Any, schema: Any, where: str, depth: int) -> str | None:
+    """Checks types and required fields only, since real APIs add fields and values ahead of their descriptions."""
+    if depth > _MOST_DEPTH:
+        return None
+    parts = list(description.parts(schema, "allOf"))
+    if value is None and any(part.get("nullable") for part in parts):
+        return None
+    for part in parts:
+        if (kinds := types_of(part)) and not _is_one_of(value, kinds):
+            return f"{where} should be {' or '.join(map(str, kinds))}"
+        if alternatives := part.get("oneOf") or part.get("anyOf"):
+            misfits = [_misfit(description, value, each, where, depth + 1) for each in alternatives]
+            if all(misfits):
+                return misfits[0]
+        inner: list[tuple[Any, Any, str]] = []
+        if isinstance(value, dict):
+            properties = part.get("properties", {})
+            required = part["required"] if isinstance(part.get("required"), list) else []
+            for name in required:
+                if name not in value and not any(
+                    each.get("writeOnly") for each in description.parts(properties.get(name))
+                ):
+                    return f"{where} lacks {name}"
+            inner = [
+                (each, properties[name], f"{name} in {where}")
+                for name, each in value.items()
+                if name in properties and (each is not None or name in required)
+            ]
+        elif isinstance(value, list) and "items" in part:
+            inner = [(each, part["items"], f"an item of {where}") for each in value[:_ITEMS_CHECKED]]
+        for each, its_schema, place in inner:
+            if misfit := _misfit(description, each, its_schema, place, depth + 1):
+                return misfit
+    return None
+
+
+def _is_one_of(value: Any, kinds: list[str]) -> bool:
+    kind = _KINDS.get(type(value), "null")
+    if kind == "integer" or (kind == "number" and value.is_integer()):
+        return "integer" in kinds or "number" in kinds
+    return kind in kinds

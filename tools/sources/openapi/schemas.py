@@ -1,0 +1,118 @@
+"""Turns a description's schemas into self-contained ones for a tool's arguments."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from agent_reach.tools.sources.openapi.description import Description
+from agent_reach.tools.sources.schemas import mended, visible
+
+_MOST_INLINED = 60
+_MOST_OPEN_REFERENCES = 8
+_MOST_NODES = 20_000
+FILE_HINT = "The id of a file in this conversation, such as file_3f9a0c1b2d4e."
+
+
+@dataclass
+class Tally:
+    """What went into a schema."""
+
+    nodes: int = 0
+    needs: set[str] = field(default_factory=set)
+    """The references that stayed references."""
+
+
+def file_encoding(schema: dict[str, Any]) -> Literal["binary", "base64"] | None:
+    if schema.get("format") in ("byte", "base64") or schema.get("contentEncoding") == "base64":
+        return "base64"
+    is_bytes = "contentMediaType" in schema and not re.match("text/|.*json", schema["contentMediaType"])
+    return "binary" if is_bytes or schema.get("format") == "binary" else None
+
+
+class Schemas:
+    """Small referenced schemas are written in place, which models read best. Large and recursive ones go in `$defs`."""
+
+    def __init__(self, description: Description) -> None:
+        self._description = description
+        self._converted: dict[str, tuple[dict[str, Any], Tally]] = {}
+        self._open: list[str] = []
+        self._names: dict[str, str] = {}
+        self._taken: set[str] = set()
+
+    def convert(self, schema: Any, tally: Tally) -> dict[str, Any]:
+        tally.nodes += 1
+        if tally.nodes > _MOST_NODES:
+            raise ValueError(f"its schema has more than {_MOST_NODES:,} parts")
+        if not isinstance(schema, dict):
+            return mended(schema, dict)
+        schema = self._for_requests(schema)
+        result = mended(schema, lambda each: self.convert(each, tally))
+        if "$ref" in result:
+            target = self._referenced(result.pop("$ref"), tally)
+            clashes = (result.keys() & target.keys()) - {"description"}
+            result = {**result, "allOf": [target, *result.get("allOf", ())]} if clashes else target | result
+        if "oneOf" in result and "anyOf" not in result:  # Real alternatives often overlap, and the server decides.
+            result["anyOf"] = result.pop("oneOf")
+        notes = [result.get("description")]
+        if encoding := file_encoding(schema):
+            result = {"type": "string"}
+            notes.append(FILE_HINT if encoding == "binary" else f"{FILE_HINT} Or base64.")
+        # A default that was filled in would be sent, and in a PATCH would overwrite what is there.
+        if (default := result.pop("default", None)) is not None:
+            notes.append(f"Default: {visible(json.dumps(default, ensure_ascii=False))}.")
+        if any(notes):
+            result["description"] = " ".join(filter(None, notes))
+        if schema.get("nullable") is True and "type" not in schema:
+            return {"anyOf": [result, {"type": "null"}]}
+        return result
+
+    def definitions(self, tally: Tally) -> dict[str, Any]:
+        found = {}
+        pending = sorted(tally.needs)
+        for reference in pending:
+            if self._name(reference) not in found:
+                found[self._name(reference)], inner = self._conversion(reference)
+                pending += sorted(inner.needs)
+        return found
+
+    def _for_requests(self, schema: dict[str, Any]) -> dict[str, Any]:
+        """Without the properties that only the server sets."""
+        if not (properties := schema.get("properties")):
+            return schema
+        parts = self._description.parts
+        dropped = {name for name, each in properties.items() if any(part.get("readOnly") for part in parts(each))}
+        required = schema["required"] if isinstance(schema.get("required"), list) else []
+        return schema | {
+            "properties": {name: each for name, each in properties.items() if name not in dropped},
+            "required": [name for name in required if name not in dropped],
+        }
+
+    def _referenced(self, reference: str, tally: Tally) -> dict[str, Any]:
+        if reference not in self._open and len(self._open) < _MOST_OPEN_REFERENCES:
+            schema, inner = self._conversion(reference)
+            if inner.nodes <= _MOST_INLINED and reference not in inner.needs:
+                tally.nodes += inner.nodes
+                tally.needs |= inner.needs
+                return schema
+        tally.needs.add(reference)
+        return {"$ref": f"#/$defs/{self._name(reference)}"}
+
+    def _conversion(self, reference: str) -> tuple[dict[str, Any], Tally]:
+        if reference not in self._converted:
+            self._open.append(reference)
+            try:
+                tally = Tally()
+                target = self._description.target(reference)
+                self._description.follow(target)  # Refuses a loop of nothing but references.
+                self._converted[reference] = self.convert(target, tally), tally
+            finally:
+                self._open.pop()
+        return self._converted[reference]
+
+    def _name(self, reference: str) -> str:
+        if reference not in self._names:
+            name = re.sub(r"\W", "_", reference.rpartition("/")[2], flags=re.ASCII)
+            self._names[reference] = f"{name}_{len(self._names)}" if name in self._taken else name
+            self._taken.add(self._names[reference])
+        return self._names[reference]
