@@ -244,7 +244,7 @@ SIGNS = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**", "（": "(", 
 
 
 @tool.read
-def calculate(expression: Annotated[str, Field(max_length=300)]) -> dict[str, Any]:
+def calculate_expression(expression: Annotated[str, Field(max_length=300)]) -> dict[str, Any]:
     """Use when someone asks to work out a sum or other arithmetic.
 
     Args:

@@ -8,6 +8,7 @@ from aiohttp import web
 from agent_reach.bot.config import load_config
 from agent_reach.permissions.conditions import Condition
 from agent_reach.tools import File, ToolError
+from agent_reach.tools.lint import lint
 from agent_reach.tools.results import BadArguments
 from agent_reach.tools.sources.modules import load_module
 from tests.fakes.workbench import Workbench, caller, serving
@@ -28,6 +29,10 @@ async def bench(tmp_path):
 async def shop(bench):
     catalogue = await bench.open(shop={"python": "shop.py", "settings": {"currency": "USD"}, "hosts": ["127.0.0.1"]})
     return {tool.name: tool for tool in catalogue.tools.values()}
+
+
+async def test_the_descriptions_pass_the_lint(shop):
+    assert lint(list(shop.values())) == []
 
 
 async def test_stock_sales_and_advice_agree_even_when_all_are_first(bench, shop):
@@ -54,6 +59,7 @@ async def test_a_refund_happens_once_for_its_key_and_never_passes_the_total(benc
     assert await bench.executor.verify(refund, {}, who, None) is True
     assert await bench.executor.verify(refund, {}, caller(), None) is False
     assert "Only 579.01" in (await bench.call(refund, order_id=ORDER, amount=580)).human_message
+    assert refund.schema["properties"]["amount"]["exclusiveMinimum"] == 0
     with pytest.raises(BadArguments, match="greater than 0"):
         await bench.check(refund, order_id=ORDER, amount=0)
 
@@ -82,9 +88,9 @@ async def test_only_a_table_that_exists_is_cleared(bench, shop):
 
 async def test_the_calculator_does_arithmetic_and_nothing_else(bench, shop):
     for expression, answer in {"0.1 + 0.2": 0.3, "（120 − 86）× 2^3": 272, "-7 / 2": -3.5}.items():
-        assert (await bench.call(shop["calculate"], expression=expression)).data["answer"] == answer
+        assert (await bench.call(shop["calculate_expression"], expression=expression)).data["answer"] == answer
     for expression in ("len('a')", "9^9^9", "1/0", "0^-1", "1,000 + 1", "True + 1", "1 # + 2", "0x10", ""):
-        assert (await bench.call(shop["calculate"], expression=expression)).error_code == "tool_error"
+        assert (await bench.call(shop["calculate_expression"], expression=expression)).error_code == "tool_error"
 
 
 async def test_a_conversion_says_that_its_rates_are_samples(bench, shop):

@@ -20,6 +20,8 @@ from agent_reach.tools.validation import describe, suggestion
 
 _CONFIG = ConfigDict(validate_default=True, allow_inf_nan=False)
 _EMPTY = inspect.Parameter.empty
+# On a type with a reader of its own, Pydantic writes bounds under names that JSON Schema does not have.
+_BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum"}
 
 Fields = Mapping[str, tuple[Any, Any]]
 """Each argument's type and default."""
@@ -155,7 +157,7 @@ def _tidy(schema: Any) -> Any:
     """Drops the titles that Pydantic makes up, which cost tokens and say nothing, and folds in the types' hints."""
     if not isinstance(schema, dict):
         return schema
-    tidy = {key: value for key, value in schema.items() if key not in ("title", HINT)}
+    tidy = {_BOUNDS.get(key, key): value for key, value in schema.items() if key not in ("title", HINT)}
     for key in tidy.keys() & {"properties", "$defs"}:
         tidy[key] = {name: _tidy(part) for name, part in tidy[key].items()}
     for key in tidy.keys() & {"anyOf", "oneOf", "allOf", "prefixItems"}:
