@@ -57,7 +57,7 @@ def update(
     if len(text) > 4000:
         raise Malformed("msg_too_long", "text holds over 4000 characters")
     edited = {"edited": {"user": BOT_USER, "ts": workspace.timestamp()}}
-    content = {"blocks": []} | _content(text, blocks, markdown_text)
+    content: Json = {"blocks": []} | _content(text, blocks, markdown_text)
     workspace.change(place, old, old.data | content | _metadata(metadata) | edited)
     _expose(workspace, place.posts[ts], unfurls=True)
     return {"channel": place.id, "ts": ts, "text": text, "message": place.posts[ts].data}

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -75,16 +76,21 @@ class Stage:
     async def until(
         self, topic: Hashable, found: Callable[[], T | None], complaint: Callable[[], str], timeout: float | None = None
     ) -> T:
-        event = asyncio.Event()
-        self._waiting[topic].add(event)
         try:
             async with asyncio.timeout(timeout or self.timeout):
-                while (result := found()) is None:
-                    await event.wait()
-                    event.clear()
-                return result
+                with self.watching(topic) as event:
+                    while (result := found()) is None:
+                        await event.wait()
+                        event.clear()
+                    return result
         except TimeoutError:
             raise TimeoutError(complaint()) from None
+
+    @contextmanager
+    def watching(self, topic: Hashable) -> Iterator[asyncio.Event]:
+        self._waiting[topic].add(event := asyncio.Event())
+        try:
+            yield event
         finally:
             self._waiting[topic].discard(event)
 

@@ -98,8 +98,11 @@ class SlackStandIn:
 
     def banner(self, text: str, tone: Literal["neutral", "waiting", "good", "bad", "warning"] = "neutral") -> None:
         """Show a notice on the page in place of the last. An empty one takes it down."""
-        self._site.banner = {"text": text, "tone": tone}
-        self.workspace.stage.changed("page")
+        self._site.show(banner={"text": text, "tone": tone})
+
+    def suggest(self, requests: Iterable[str]) -> None:
+        """Offer these first requests on the page, in place of the starter's."""
+        self._site.show(suggestions=list(requests))
 
     # What happened
 

@@ -3,77 +3,6 @@ import pytest
 from agent_reach.bot.playground.acts import NotPossible
 
 
-def plain(text):
-    return {"type": "plain_text", "text": text}
-
-
-def button(label):
-    return {"type": "button", "text": plain(label), "action_id": label.lower(), "value": "7"}
-
-
-CARD = [
-    {"type": "section", "text": plain("Ship it?")},
-    {"type": "input", "block_id": "why", "label": plain("Reason"), "optional": True,
-     "element": {"type": "plain_text_input", "action_id": "comment"}},
-    {"type": "actions", "elements": [button("Approve"), button("Edit")]},
-]  # fmt: skip
-SHIPPED = {"text": plain("shipped"), "value": "1"}
-FORM = {
-    "type": "modal", "callback_id": "edit", "title": plain("Edit"), "submit": plain("Save"),
-    "blocks": [
-        {"type": "input", "block_id": "order_id", "label": plain("Order"),
-         "element": {"type": "plain_text_input", "action_id": "v", "initial_value": "SO1"}},
-        {"type": "input", "block_id": "status", "label": plain("Status"),
-         "element": {"type": "static_select", "action_id": "v", "options": [SHIPPED]}},
-    ],
-}  # fmt: skip
-
-
-@pytest.fixture
-async def bot(slack, app, connect):
-    @app.event("app_mention")
-    async def ask(event, say):
-        thread = event.get("thread_ts", event["ts"])
-        if "ship" in event["text"]:
-            await say(text="Ship it?", blocks=CARD, thread_ts=thread)
-        else:
-            await say(text="…", blocks=[{"type": "markdown", "text": f"**{event['text'][11:]}**"}], thread_ts=thread)
-
-    @app.action("approve")
-    async def approve(ack, body, client):
-        await ack()
-        channel, message, user = body["channel"]["id"], body["message"], body["user"]["id"]
-        if user == slack.manager.id:
-            reason = body["state"]["values"]["why"]["comment"]["value"]
-            blocks = [
-                {"type": "section", "text": plain(f"Done: {reason}")},
-                {"type": "actions", "elements": [button("Undo")]},
-            ]
-            await client.chat_update(channel=channel, ts=message["ts"], text="Done", blocks=blocks)
-        else:
-            await client.chat_postEphemeral(channel=channel, user=user, thread_ts=message["thread_ts"], text="Not you")
-
-    @app.action("edit")
-    async def edit(ack, body, client):
-        await ack()
-        await client.views_open(trigger_id=body["trigger_id"], view=FORM)
-
-    @app.view("edit")
-    async def save(ack, view):
-        if view["state"]["values"]["order_id"]["v"]["value"].startswith("SO"):
-            await ack()
-        else:
-            await ack(response_action="errors", errors={"order_id": "No such order"})
-
-    @app.event("app_home_opened")
-    async def home(event, client):
-        await client.views_publish(user_id=event["user"], view={"type": "home", "blocks": CARD})
-
-    await connect()
-    yield
-    assert slack.violations == []
-
-
 async def test_each_question_gets_its_own_answer(slack, bot):
     thread = await slack.staff.mention("one")
     assert (await thread.answer()).markdown == "**one**"
@@ -108,7 +37,7 @@ async def test_a_form_opens_objects_and_closes(slack, bot, heard):
         await slack.staff.submit(form, status="lost")
     assert await slack.staff.submit(form, order="X", status="shipped") == {"order_id": "No such order"}
     assert await slack.staff.submit(form, status="shipped") == {}
-    assert heard[-1]["view"]["state"]["values"]["status"]["v"]["selected_option"] == SHIPPED
+    assert heard[-1]["view"]["state"]["values"]["status"]["v"]["selected_option"]["value"] == "1"
 
 
 async def test_a_timeout_shows_what_the_thread_holds(slack, bot):

@@ -1,0 +1,113 @@
+import base64
+import shutil
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+pytestmark = pytest.mark.browser
+
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+PIXEL = base64.b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
+
+
+@pytest.fixture
+async def page(slack, bot):
+    chromium = shutil.which("chromium")
+    assert chromium, "These tests need Chromium on PATH."
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        page = await browser.new_page(reduced_motion="reduce")
+        problems = []
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
+        page.on("request", lambda sent: sent.url.startswith(slack.page_url) or problems.append(sent.url))
+        await page.goto(slack.page_url)
+        yield page
+        await browser.close()
+    assert problems == []
+
+
+async def test_a_newcomer_asks_edits_approves_and_looks_around(slack, client, page):
+    thread, people, form = page.locator("#thread"), page.locator("#people"), page.locator("#form")
+    await page.get_by_role("button", name="Mark SO20240101001 as shipped").click()
+    await expect(thread).to_contain_text("Ship it?")
+
+    await people.get_by_role("button", name="Staff").click()
+    await thread.get_by_role("button", name="Approve").click()
+    await expect(thread.locator(".ephemeral")).to_contain_text("Not you")
+
+    await thread.get_by_role("button", name="Edit", exact=True).click()
+    await form.get_by_label("Order").fill("X")
+    await form.get_by_label("Status").select_option("shipped")
+    await page.keyboard.press("Enter")
+    await expect(form).to_contain_text("No such order")
+    await form.get_by_label("Order").fill("SO2")
+    await page.keyboard.press("Enter")
+    await expect(form).to_be_hidden()
+
+    await people.locator("[data-key=U0MANAGER]").click()
+    await expect(thread.locator(".ephemeral")).to_have_count(0)
+    await thread.get_by_label("Reason").fill("paid")
+    await client.reactions_add(channel="C0SHOP", timestamp=(await slack.channel().message("Ship")).id, name="eyes")
+    await expect(thread).to_contain_text("👀")
+    await expect(thread.get_by_label("Reason")).to_be_focused()
+    await thread.get_by_role("button", name="Approve").click()
+    await expect(thread).to_contain_text("Done: paid")
+
+    await client.chat_postMessage(channel="U0GUEST", text="For you")
+    await people.get_by_role("button", name="Guest 1 unread").click()
+    await expect(page.locator("#places")).not_to_contain_text("shop")
+    await page.get_by_role("button", name="Reach 1 unread").click()
+    await expect(page.locator("#channel")).to_contain_text("For you")
+    await expect(page.locator(".badge")).to_have_count(0)
+
+    await page.get_by_role("button", name="Home").click()
+    await page.get_by_role("button", name="Edit", exact=True).click()
+    await expect(form.get_by_label("Order")).to_have_value("SO1")
+
+
+async def test_messages_are_written_streamed_and_drawn_as_text(slack, client, page):
+    thread = page.locator("#thread")
+    markup = "<img src=x onerror=alert(1)>"
+    files = [{"name": "a.gif", "mimeType": "image/gif", "buffer": PIXEL}]
+    await page.get_by_placeholder("Message #shop").fill(f"{markup} for @Manager 2")
+    await page.locator("#channel [type=file]").set_input_files(files)
+    await page.keyboard.press("Enter")
+    await expect(thread.locator(".words")).to_have_text(f"@Reach {markup} for @Manager 2")
+    await expect(thread.get_by_alt_text("a.gif")).to_have_js_property("naturalWidth", 1)
+    question = slack.channel().messages[0]
+    assert question.text == f"<@U0REACH> {markup} for <@U0MANAGER2>\na.gif"
+
+    reader = {"recipient_user_id": "U0MANAGER", "recipient_team_id": "T0REACH"}
+    started = await client.chat_startStream(
+        channel="C0SHOP", thread_ts=question.id, markdown_text="**库存：**86", **reader
+    )
+    await client.agents_sessions_setStatus(channel_id="C0SHOP", thread_ts=question.id, status="processing")
+    await expect(thread.locator(".streaming strong")).to_have_text("库存：")
+    await expect(thread.get_by_role("button", name="Stop")).to_be_visible()
+    rest = f"\n\n{markup} ![a](https://a.example/i) [b](javascript:alert(1))\n\n| n |\n|--:|\n| 54 |\n\n- `c`"
+    plan = {"type": "plan", "title": "1 call", "tasks": [{"task_id": "1", "title": "get_stock", "status": "complete"}]}
+    await client.chat_stopStream(channel="C0SHOP", ts=started["ts"], markdown_text=rest, blocks=[plan])
+    await expect(thread.get_by_role("cell")).to_have_text("54")
+    await expect(thread.locator("li code")).to_have_text("c")
+    await expect(thread.locator(".markdown img, [href^=javascript], .streaming, .working")).to_have_count(0)
+    await expect(thread.get_by_text("get_stock")).to_be_hidden()
+    await thread.get_by_text("1 call").click()
+    await expect(thread.get_by_text("get_stock")).to_be_visible()
+
+    await thread.get_by_placeholder("Reply…").fill("frist")
+    await page.keyboard.press("Enter")
+    await expect(thread.locator(".words").last).to_have_text("frist")
+    mine = thread.locator(".message").last
+    await mine.get_by_role("button", name="Edit message").click()
+    await mine.get_by_role("textbox").fill("first")
+    await page.keyboard.press("Enter")
+    await expect(mine.locator(".words")).to_have_text("first (edited)")
+    await mine.get_by_role("button", name="Delete message").click()
+    await page.get_by_role("button", name="Delete", exact=True).click()
+    await expect(thread).not_to_contain_text("first")
+
+    slack.banner(f"reach.yml:3: {markup}", "bad")
+    await page.reload()
+    await expect(page.locator("#banner")).to_have_text(f"reach.yml:3: {markup}")
+    await expect(thread.get_by_role("cell")).to_have_text("54")
