@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from agent_reach.tools.embedder import Embedder
+from agent_reach.tools.embeddings import Embedder
 from agent_reach.tools.synonyms import related
 from agent_reach.tools.terms import terms, words
 from agent_reach.tools.tool import Tool
