@@ -49,8 +49,8 @@ _MAY_HOLD_TABLE = re.compile(r"-:? *\||\| *:?-")
 def cards(view: View) -> list[Json]:
     match view:
         case Draft():
-            first = next(_pack(_markdown(settled(view.markdown))), [line("…")])
-            return [_card(first, summary=view.markdown)]
+            first = next(_pack(_markdown(settled(view.markdown))), [])
+            return [_card([*first, {**line("…", "small"), "element_id": "unfinished"}], summary=view.markdown)]
         case Answer():
             pages = _pack(chain(_markdown(view.markdown), _parts(view.parts)))
             return [_card(page, summary=view.markdown) for page in _at_least_one(pages)]
