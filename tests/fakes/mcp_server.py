@@ -6,9 +6,11 @@ A call is answered with its `reply` argument. `then` may be `die` or `announce`.
 import json
 import os
 import sys
+from functools import lru_cache
 from pathlib import Path
 
 PAGE = 50
+parsed = lru_cache(1)(json.loads)
 
 
 def send(**message):
@@ -25,7 +27,7 @@ def answer(method, params, listing):
                 "serverInfo": info,
             }
         case "tools/list":
-            tools, start = json.loads(listing.read_bytes()), int(params.get("cursor", 0))
+            tools, start = parsed(listing.read_bytes()), int(params.get("cursor", 0))
             more = {"nextCursor": str(start + PAGE)} if start + PAGE < len(tools) else {}
             return {"tools": tools[start : start + PAGE], **more}
         case "tools/call":

@@ -4,8 +4,6 @@ import pytest
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
-from agent_reach.tools.sources.source import SourceError
-
 LEAVE = """# Leave
 
 ## Holidays
@@ -116,6 +114,5 @@ async def test_hidden_files_and_links_out_of_the_folder_are_not_read(bench, fold
     assert await best(bench, "redundancies") is None
 
 
-async def test_a_missing_folder_stops_start_up(bench):
-    with pytest.raises(SourceError, match="no folder"):
-        await bench.open(docs="handbok")
+async def test_a_missing_folder_is_named(bench):
+    assert "no folder" in (await bench.open(docs="handbok")).problems

@@ -253,3 +253,11 @@ async def test_a_refused_write_failed_but_one_that_met_a_server_error_is_unknown
     assert (await bench.call("act")).status == "error"
     server.call_status = 502
     assert (await bench.call("act")).status == "unknown"
+
+
+async def test_refused_credentials_are_named(bench):
+    async def refuse(request):
+        return web.Response(status=401)
+
+    await bench.open(mcp={"url": await bench.serve(refuse)})
+    assert "refused the credentials" in bench.problems

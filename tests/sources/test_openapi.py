@@ -6,7 +6,6 @@ import pytest
 from aiohttp import web
 
 from agent_reach.tools.context import File
-from agent_reach.tools.sources.source import SourceError
 
 BILLING = """
 openapi: 3.0.3
@@ -187,7 +186,7 @@ async def test_an_unknown_file_is_not_sent_as_text(bench, api):
     ("reply", "says"),
     [
         ({"text": '{"error": "quota"}'}, "lacks id"),
-        ({"text": '{"id": "a", "total": "5"}'}, "total in the answer should be number"),
+        ({"text": '{"id": "a", "total": "lots"}'}, "total in the answer should be number"),
         ({"text": "[]"}, "should be object"),
         ({"text": "<h1>Sign in</h1>", "content_type": "text/html"}, "not JSON"),
         ({}, "empty"),
@@ -203,7 +202,7 @@ async def test_a_wrong_answer_is_an_error_and_never_data(bench, api, reply, says
 
 
 async def test_an_api_may_run_ahead_of_its_description(bench, api):
-    api.reply = lambda: web.json_response(INVOICE | {"country": "DK", "new": 1, "due": None})
+    api.reply = lambda: web.json_response(INVOICE | {"total": "5.00", "country": "DK", "new": 1, "due": None})
     assert (await bench.call("invoices_get", id="a")).status == "success"
 
 
@@ -240,7 +239,7 @@ async def test_a_broken_operation_is_named_and_the_rest_work(bench):
 
 
 async def test_schemas_that_double_at_each_level_stay_small(bench):
-    levels = {f"L{n}": {"properties": dict.fromkeys("ab", {"$ref": f"#/levels/L{n + 1}"})} for n in range(300)}
+    levels = {f"L{n}": {"properties": {side: {"$ref": f"#/levels/L{n + 1}"} for side in "ab"}} for n in range(300)}
     await describing(bench, {"/a": posting("deep", {"$ref": "#/levels/L0"})}, levels=levels | {"L300": {}})
     assert len(json.dumps(bench.tools["deep"].schema)) < 200_000
 
@@ -252,8 +251,7 @@ async def test_a_body_whose_field_shares_a_name_with_a_parameter_is_kept_apart(b
 
 
 async def test_mistakes_in_the_file_or_address_are_explained(bench, api):
-    with pytest.raises(SourceError, match="needs a base_url"):
-        await bench.open(openapi="billing.yml")
+    assert "needs a base_url" in (await bench.open(openapi="billing.yml")).problems
     (bench.folder / "billing.yml").write_text("swagger: '2.0'")
     assert "not OpenAPI 3" in (await bench.open(**api.settings)).problems
     (bench.folder / "billing.yml").write_text("openapi: 3.0.0\npaths: [")

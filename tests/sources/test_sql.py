@@ -1,12 +1,14 @@
 import sqlite3
 import sys
+import tempfile
 import traceback
 from contextlib import closing
+from pathlib import Path
 
 import psycopg
 import pytest
 
-from agent_reach.tools.sources.source import SourceError
+from agent_reach.tools.sources.sql import source
 from tests.fakes.postgres import postgres_server
 
 DATA = """
@@ -85,6 +87,7 @@ async def test_selects(bench, url):
             "select NAME as name from TEAMS where name like 'S%' and name != ':x; --' -- why": [{"name": "Sales"}],
             'WITH a AS (SELECT * FROM "teams"), b AS (SELECT * FROM a) SELECT count(*) AS n FROM b': [{"n": 2}],
             "SELECT id FROM teams UNION SELECT team FROM spend ORDER BY 1": [{"id": 1}, {"id": 2}],
+            "SELECT id FROM spend ORDER BY amount": [{"id": 2}, {"id": 3}, {"id": 1}],
             "SELECT total FROM payroll": [{"total": 1000}],
             "SELECT * FROM teams WHERE id = 9": [],
             ENDLESS.format("i") + " LIMIT 1": [{"i": 1}],
@@ -129,6 +132,12 @@ async def test_too_many_rows_is_an_error_rather_than_part_of_the_answer(bench, u
     await bench.open(sql=url, tables=TABLES, max_rows=2)
     assert "over 2 rows" in (await ask(bench, ENDLESS.format("i"))).human_message
     assert len((await ask(bench, "SELECT * FROM teams")).data) == 2
+
+
+async def test_a_huge_value_is_refused_by_the_database(bench, url):
+    await bench.open(sql=url, tables=TABLES)
+    huge = "hex(zeroblob(6000000))" if url.startswith("sqlite") else "repeat('x', 12000000)"
+    assert "too big" in (await ask(bench, f"SELECT {huge}")).human_message
 
 
 async def test_the_database_stops_a_slow_query(bench, url):
@@ -209,6 +218,18 @@ async def test_a_missing_file_is_named_and_not_created(bench):
 
 
 async def test_a_bad_url_is_explained_without_quoting_it(bench):
-    with pytest.raises(SourceError, match="must look like") as caught:
-        await bench.open(sql="user:hunter2@db", tables=["a"])
-    assert "hunter2" not in str(caught.value)
+    await bench.open(sql="user:hunter2@db", tables=["a"])
+    assert "must look like" in bench.problems
+    assert "hunter2" not in bench.problems
+
+
+@pytest.mark.postgres
+async def test_a_database_that_is_down_at_the_start_is_named_and_joins_later(bench, postgres_url, monkeypatch):
+    monkeypatch.setattr(source, "RETRY_PAUSE", 0.01)
+    server, _, sockets = postgres_url.partition("?host=")
+    with tempfile.TemporaryDirectory() as folder:  # A socket's path must be short.
+        await bench.open(sql=f"{server}?host={folder}/later", tables=TABLES, overrides={"query_tables": {"timeout": 9}})
+        assert "it.query_tables is left out until" in bench.problems
+        Path(folder, "later").symlink_to(sockets)
+        await bench.until(lambda: bench.tools and not bench.problems)
+        assert (await ask(bench, "SELECT total FROM payroll")).data == [{"total": 1000}]

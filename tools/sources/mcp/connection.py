@@ -25,26 +25,30 @@ _MOST_PAGES = 1000
 _DECLINED = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 _statuses: ContextVar[list[int]] = ContextVar("statuses")
 """The HTTP statuses that the current call has met. The SDK reports a 401 and a 500 as the same error."""
+_listed: ContextVar[list[Any]] = ContextVar("listed")
+"""The definitions that the current listing has met. The SDK also lists for itself, during calls."""
 
 
 class Connection:
     def __init__(self, settings: McpSettings, folder: Path, headers: Mapping[str, str]) -> None:
         self.lost = False
+        self.refused = False
+        """Whether the server has turned its credentials away."""
         self.stale = asyncio.Event()
         """Set when the list of tools changed, or the connection was lost."""
         self._settings = settings
         self._folder = folder
         self._headers = httpx2.Headers(settings.headers)
         self._headers.update(headers)
-        self._listed: list[Any] = []
         self.client = Client(self._transport(), message_handler=self._notice, middleware=[self._screen], cache=None)
 
     async def definitions(self) -> list[Any]:
         """As the server sent them, unchecked."""
-        self._listed, cursor = [], None
+        listed: list[Any] = []
+        _listed.set(listed)
+        cursor = None
         for _ in range(_MOST_PAGES):
             if not (cursor := (await self.client.list_tools(cursor=cursor)).next_cursor):
-                listed, self._listed = self._listed, []
                 return listed
         raise ValueError(f"its list of tools runs past {_MOST_PAGES} pages")
 
@@ -102,7 +106,7 @@ class Connection:
         """The SDK refuses a whole page for one malformed tool, so it is shown only the well-formed ones."""
         result = await call_next(message)
         if message.method == "tools/list" and isinstance(listed := result.get("tools"), list):
-            self._listed += listed
+            _listed.get([]).extend(listed)
             return {**result, "tools": [tool for tool in listed if _suits_the_sdk(tool)]}
         return result
 
@@ -114,6 +118,7 @@ class Connection:
     @asynccontextmanager
     async def _over_http(self) -> AsyncIterator[Any]:
         async def note_status(response: httpx2.Response) -> None:
+            self.refused |= response.status_code in (401, 403)
             if not response.is_redirect:
                 _statuses.get([]).append(response.status_code)
 

@@ -62,20 +62,19 @@ class McpSource:
         pause = _FIRST_PAUSE
         clock = asyncio.get_running_loop().time
         while True:
-            began = clock()
+            began, connection = clock(), self._connect({})
             try:
-                await self._serve()
+                await self._serve(connection)
             except Exception as error:
                 if self._keeper and self._keeper.cancelling():
                     return
-                await self._report(_reason(error))
+                await self._report(_reason(error, connection))
             pause = _FIRST_PAUSE if clock() - began > _LONGEST_PAUSE else min(2 * pause, _LONGEST_PAUSE)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wanted.wait(), pause)
             self._wanted.clear()
 
-    async def _serve(self) -> None:
-        connection = self._connect({})
+    async def _serve(self, connection: Connection) -> None:
         clock = asyncio.get_running_loop().time
         async with asyncio.timeout(CONNECT_TIMEOUT) as limit, connection.client, asyncio.TaskGroup() as tasks:
             listener = tasks.create_task(connection.listen())
@@ -167,12 +166,16 @@ class McpSource:
                 await call
         except Exception as error:
             if call is None:
-                raise Unreachable(f"The MCP server of {self._name} failed: {_reason(error)}.", sent=False) from error
+                raise Unreachable(
+                    f"The MCP server of {self._name} failed: {_reason(error, connection)}.", sent=False
+                ) from error
         # From the task, since the SDK wraps an exception in groups, and may fail to hang up after a good answer.
         return data_of(call.result())
 
 
-def _reason(error: BaseException) -> str:
+def _reason(error: BaseException, connection: Connection) -> str:
+    if connection.refused:
+        return "it refused the credentials"
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return visible(error).partition("\n")[0][:200].rstrip(".") or type(error).__name__

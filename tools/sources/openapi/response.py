@@ -1,6 +1,7 @@
 """Reads a response, and refuses one that is not what the description promised."""
 
 import json
+import re
 from typing import Any
 
 from agent_reach.tools.http import Response
@@ -9,7 +10,9 @@ from agent_reach.tools.sources.openapi.description import Description
 from agent_reach.tools.sources.openapi.operation import Operation, is_json
 from agent_reach.tools.sources.schemas import types_of
 
-_KINDS = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
+_KINDS = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_MISSING_SHARE = 0.25
 _MOST_DEPTH = 6
 _ITEMS_CHECKED = 200
 
@@ -21,7 +24,7 @@ def data_of(description: Description, operation: Operation, response: Response) 
     schemas = [(each or {}).get("schema", {}) for media_type, each in content.items() if is_json(media_type)]
     only_json = bool(schemas) and len(schemas) == len(content)
     media_type = response.headers.get("Content-Type", "").lower()
-    if not response.content:
+    if not response.content or (response.content == b"null" and operation.method != "GET"):
         if only_json and response.status == 200 and operation.method == "GET":
             raise BadResult("The API's answer was empty.")
         return {"status": response.status}
@@ -39,7 +42,7 @@ def data_of(description: Description, operation: Operation, response: Response) 
 
 
 def _misfit(description: Description, value: Any, schema: Any, where: str, depth: int) -> str | None:
-    """Checks types and required fields only, since real APIs add fields and values ahead of their descriptions."""
+    """Tells another kind of answer from the promised one. Real APIs drift from their descriptions in smaller ways."""
     if depth > _MOST_DEPTH:
         return None
     parts = list(description.parts(schema, "allOf"))
@@ -54,17 +57,12 @@ def _misfit(description: Description, value: Any, schema: Any, where: str, depth
                 return misfits[0]
         inner: list[tuple[Any, Any, str]] = []
         if isinstance(value, dict):
-            properties = part.get("properties", {})
-            required = part["required"] if isinstance(part.get("required"), list) else []
-            for name in required:
-                if name not in value and not any(
-                    each.get("writeOnly") for each in description.parts(properties.get(name))
-                ):
-                    return f"{where} lacks {name}"
+            if depth <= 1 and (missing := _missing(description, value, part)):
+                return f"{where} lacks {', '.join(map(str, missing[:5]))}"
             inner = [
-                (each, properties[name], f"{name} in {where}")
-                for name, each in value.items()
-                if name in properties and (each is not None or name in required)
+                (value[name], each, f"{name} in {where}")
+                for name, each in part.get("properties", {}).items()
+                if value.get(name) is not None
             ]
         elif isinstance(value, list) and "items" in part:
             inner = [(each, part["items"], f"an item of {where}") for each in value[:_ITEMS_CHECKED]]
@@ -74,8 +72,21 @@ def _misfit(description: Description, value: Any, schema: Any, where: str, depth
     return None
 
 
+def _missing(description: Description, value: dict[str, Any], schema: dict[str, Any]) -> list[str]:
+    """The required fields that are absent, if there are too many of them to be drift."""
+    required = schema["required"] if isinstance(schema.get("required"), list) else []
+    missing = [
+        name
+        for name in required
+        if name not in value
+        and not any(part.get("writeOnly") for part in description.parts(schema.get("properties", {}).get(name)))
+    ]
+    return missing if len(missing) >= _MISSING_SHARE * len(required) else []
+
+
 def _is_one_of(value: Any, kinds: list[str]) -> bool:
+    """A number and its digits pass for each other, since APIs often quote prices and long ids."""
     kind = _KINDS.get(type(value), "null")
-    if kind == "integer" or (kind == "number" and value.is_integer()):
-        return "integer" in kinds or "number" in kinds
+    if kind == "number" or (kind == "string" and _NUMBER.fullmatch(value)):
+        return any(each in kinds for each in ("integer", "number", "string"))
     return kind in kinds

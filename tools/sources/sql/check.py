@@ -10,6 +10,7 @@ from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from agent_reach.tools.results import BadArguments
 
 MOST_CHARACTERS = 20_000
+MOST_VALUE_BYTES = 10_000_000
 _CHANGES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock)
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import URL, Connection, create_engine, text
 from sqlglot import exp
 
 from agent_reach.tools.results import BadArguments
-from agent_reach.tools.sources.sql.check import check_tables, one_select
+from agent_reach.tools.sources.sql.check import MOST_VALUE_BYTES, check_tables, one_select
 
 # PostgreSQL marks these as not immutable only because they read the clock, the locale or a type's definition.
 _HARMLESS = """
@@ -27,6 +27,12 @@ _PLACE = text("""
     SELECT nspname, relname FROM pg_catalog.pg_class JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
     WHERE pg_class.oid = to_regclass(concat_ws('.', quote_ident(nullif(:schema, '')), quote_ident(:table)))
 """)
+# The driver would take in a row of a gigabyte. Plain SQL can raise an error of its own only by a cast that fails.
+_SIZE_LIMITED = """
+    SELECT * FROM (SELECT * FROM ({}) AS asked OFFSET 0) AS answer
+    WHERE CASE WHEN pg_column_size(answer.*) <= {} THEN true
+               ELSE ('a row of ' || pg_column_size(answer.*) || ' bytes is too big')::boolean END
+"""
 _SYNTAX = frozenset({"all", "any", "some", "row", "grouping"})
 """Written like functions, though they are not."""
 
@@ -63,7 +69,7 @@ class Postgres:
         for node in query.walk():
             if not self._is_harmless(node):
                 raise BadArguments(f"{node.sql('postgres')[:80]} may not be used. Keep to standard functions.")
-        return query.sql("postgres", identify=True, comments=False)
+        return _SIZE_LIMITED.format(query.sql("postgres", identify=True, comments=False), MOST_VALUE_BYTES)
 
     def _is_harmless(self, node: exp.Expr) -> bool:
         match node:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from agent_reach.tools.tool import Arguments, Tool
 
 NAME = "query_tables"
 TIMEOUT = 15.0
+RETRY_PAUSE = 10.0
 _SCHEMA = {
     "type": "object",
     "properties": {"sql": {"type": "string", "description": "One SELECT. Filter, join and aggregate in it."}},
@@ -38,24 +40,45 @@ class SqlSource:
         self._settings = settings
         self._folder = folder
         self._database: Sqlite | Postgres | None = None
+        self._retrying: asyncio.Task[None] | None = None
         self._timeout = (NAME in settings.overrides and settings.overrides[NAME].timeout) or TIMEOUT
 
     async def open(self) -> None:
-        self._database = database = self._choose_database()
-        try:
-            tables = await asyncio.to_thread(self._describe, database)
-        except DBAPIError as error:
-            raise ConnectionError(_first_line(error)) from None
-        if tables:
-            description = (
-                f"Use when someone asks for figures, totals or records from the {self._name} database. "
-                f"Runs one SELECT, in {database.title}'s dialect, over these tables:\n" + "\n".join(tables)
-            )
-            self.tools = [Tool(self._name, NAME, description, _SCHEMA, False, self._name, self._timeout, self._call)]
+        self._database = self._choose_database()
+        if not await self._read_schema(self._database):
+            self._retrying = asyncio.create_task(self._keep_trying(self._database))
 
     async def close(self) -> None:
+        if self._retrying:
+            self._retrying.cancel()
         if self._database:
             self._database.engine.dispose()
+
+    async def _keep_trying(self, database: Sqlite | Postgres) -> None:
+        while True:
+            await asyncio.sleep(RETRY_PAUSE)
+            if await self._read_schema(database):
+                self.on_change()
+                return
+
+    async def _read_schema(self, database: Sqlite | Postgres) -> bool:
+        try:
+            outlines = await asyncio.to_thread(self._describe, database)
+        except DBAPIError as error:
+            self.problems = [f"{self._name}.{NAME} is left out until its database answers: {_first_line(error)}"]
+            return False
+        self.problems = [
+            f"{self._name}.{NAME} leaves out the table {table}, which the database does not have."
+            for table in self._settings.tables
+            if table not in outlines
+        ]
+        if outlines:
+            description = (
+                f"Use when someone asks for figures, totals or records from the {self._name} database. "
+                f"Runs one SELECT, in {database.title}'s dialect, over these tables:\n" + "\n".join(outlines.values())
+            )
+            self.tools = [Tool(self._name, NAME, description, _SCHEMA, False, self._name, self._timeout, self._call)]
+        return True
 
     def _choose_database(self) -> Sqlite | Postgres:
         try:
@@ -70,24 +93,22 @@ class SqlSource:
             raise SourceError(f"{self._name} needs an extra: pip install 'agent-reach-bot[postgres]'") from None
         raise SourceError(f"sources.{self._name}.sql must look like sqlite:///data.db or postgresql://user@host/name.")
 
-    def _describe(self, database: Sqlite | Postgres) -> list[str]:
+    def _describe(self, database: Sqlite | Postgres) -> dict[str, str]:
         described = {}
         with database.engine.connect() as connection:
             inspector = inspect(connection)
             for table in self._settings.tables:
-                try:
+                with suppress(NoSuchTableError):
                     described[table] = _outline(inspector, table, self._settings.tables)
-                except NoSuchTableError:
-                    self.problems.append(f"The table {table} of {self._name} was left out: the database has none.")
             database.learn(connection, list(described))
-        return list(described.values())
+        return described
 
     async def _call(self, arguments: Arguments, context: Context) -> list[dict[str, Any]]:
         # The database gives up just before the tool's timeout, which would leave the query running and retry it.
         return await asyncio.to_thread(self._select, arguments["sql"], time.monotonic() + 0.9 * self._timeout)
 
     def _select(self, sql: str, deadline: float) -> list[dict[str, Any]]:
-        database, most = self._database, self._settings.max_rows
+        database = self._database
         assert database is not None
         checked = database.checked(sql)
         try:
@@ -97,30 +118,35 @@ class SqlSource:
         try:
             with connection:
                 database.confine(connection, deadline - time.monotonic())
-                options = {"no_parameters": True, "stream_results": True}
+                options = {"no_parameters": True, "stream_results": True, "max_row_buffer": 200}
                 with connection.exec_driver_sql(checked, execution_options=options) as result:
                     columns = _distinct(result.keys())
-                    return self._collect(columns, result.fetchmany(most + 1))
+                    return self._collect(columns, result, deadline)
         except DBAPIError as error:
             if error.connection_invalidated:
                 raise Unreachable(f"The connection to the {self._name} database failed.") from error
             if database.timed_out(error.orig):
-                raise ToolError(f"The query was stopped after {self._timeout:g} seconds. Narrow it.") from None
+                raise self._too_slow() from None
             raise BadArguments(f"The database refused the query: {_first_line(error)}") from None
 
-    def _collect(self, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[dict[str, Any]]:
+    def _collect(self, columns: Sequence[str], rows: Iterable[Sequence[Any]], deadline: float) -> list[dict[str, Any]]:
         """Too many rows is an error, since a total worked out from the first of them would be wrong."""
         collected: list[dict[str, Any]] = []
         size = 0
         for row in rows:
             collected.append(dict(zip(columns, map(_plain, row), strict=True)))
-            size += sum(len(value) for value in row if isinstance(value, str | bytes))
+            size += sum(len(str(value)) for value in row if isinstance(value, str | list | dict))
+            if time.monotonic() > deadline:  # PostgreSQL times each batch of rows afresh.
+                raise self._too_slow()
             if len(collected) > self._settings.max_rows or size > MAX_RESULT_BYTES:
                 raise ToolError(
                     f"The result is over {self._settings.max_rows:,} rows or {MAX_RESULT_BYTES // 10**6} MB. "
                     "Aggregate it, filter it or add a LIMIT."
                 )
         return collected
+
+    def _too_slow(self) -> ToolError:
+        return ToolError(f"The query was stopped after {self._timeout:g} seconds. Narrow it.")
 
 
 def _outline(inspector: Inspector, listed: str, tables: Sequence[str]) -> str:

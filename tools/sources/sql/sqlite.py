@@ -11,9 +11,8 @@ import sqlglot
 from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlglot import TokenType
 
-from agent_reach.tools.sources.sql.check import check_tables, one_select
+from agent_reach.tools.sources.sql.check import MOST_VALUE_BYTES, check_tables, one_select
 
-_MOST_VALUE_BYTES = 10_000_000
 _HARMLESS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 _TABLE_FUNCTIONS = ("json_each", "json_tree")
 
@@ -70,7 +69,7 @@ class Sqlite:
                 driver.execute(f"SELECT 1 FROM {function}('[]')")
         driver.set_authorizer(authorise)
         driver.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
-        driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MOST_VALUE_BYTES)
+        driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MOST_VALUE_BYTES)
 
     def timed_out(self, error: BaseException | None) -> bool:
         return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT
