@@ -10,8 +10,14 @@ from agent_reach.bot.playground.delivery import Ack
 from agent_reach.bot.playground.posts import APP, TEAM, Control, Json, Post, escape, initial_value, unescape
 from agent_reach.bot.playground.workspace import Channel, User, Workspace, topics
 
-_MENTION = re.compile(r"&lt;(@\w+|#\w+|!(?:channel|here|everyone|subteam\^\w+))&gt;")
-_URL_OR_EMAIL = re.compile(r"\bhttps?://[^\s<>]*[^\s<>.,;:!?)]|(?<![\w.+-])([\w.+-]+@[\w-]+(?:\.[\w-]+)+)", re.ASCII)
+_NOTICED = re.compile(
+    r"(?P<mention><(?:@\w+|#\w+|!(?:channel|here|everyone|subteam\^\w+))>)"
+    r"|(?P<url>\bhttps?://[\w.~:/?#@!$&'*+,;=%-]*[\w/=])"
+    r"|(?P<email>(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+)"
+    r"|[&<>]",
+    re.ASCII,
+)
+_MARKED_UP: dict[str | None, str] = {"url": "<{0}>", "email": "<mailto:{0}|{0}>", None: "{0}"}
 
 
 class NotPossible(Exception):
@@ -20,8 +26,7 @@ class NotPossible(Exception):
 
 def encode(typed: str) -> str:
     """Text as Slack passes it on: escaped, with addresses marked up. `<@ID>` stands for a mention."""
-    text = _MENTION.sub(r"<\1>", escape(typed))
-    return _URL_OR_EMAIL.sub(lambda found: f"<mailto:{found[0]}|{found[0]}>" if found[1] else f"<{found[0]}>", text)
+    return _NOTICED.sub(lambda found: found["mention"] or _MARKED_UP[found.lastgroup].format(escape(found[0])), typed)
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Acts:
             message |= {"subtype": "file_share", "files": [self.workspace.share(file) for file in added]}
         post, acks = self.workspace.post(place, message, thread)
         self.workspace.stage.cue(*topics(post))
-        self.workspace.screens[self.user.id].last_click = None
+        self.workspace.screens[self.user.id].cue = None
         return post, acks
 
     def edit(self, channel: str, ts: str, text: str) -> list[Ack]:
@@ -66,10 +71,9 @@ class Acts:
                 "state": state,
                 **({} if ephemeral else {"message": post.data}),
             }
-            cued = topics(post)
-            self.workspace.screens[self.user.id].last_click = self.workspace.stage.cue(*cued), cued
         else:
             payload |= {"container": {"type": "view", "view_id": post.id}, "view": post.data | {"state": state}}
+        self.workspace.screens[self.user.id].clicked = topics(post) if post.channel else ()
         return self._interact("block_actions", payload)
 
     async def submit(self, form: Post, values: Mapping[str, str]) -> dict[str, str]:
@@ -82,6 +86,7 @@ class Acts:
         if reply is None:
             raise NotPossible("The bot didn't acknowledge the form.")
         if reply.get("response_action") == "errors":
+            self.workspace.reply_privately(self.user.id)
             return dict(reply["errors"])
         screen = self.workspace.screens[self.user.id]
         if screen.form is form:
@@ -105,6 +110,8 @@ class Acts:
         return self.workspace.emit({"type": "agent_session_stopped", **event})
 
     def _interact(self, kind: str, payload: Json) -> Ack:
+        screen = self.workspace.screens[self.user.id]
+        screen.cue = self.workspace.stage.cue(*screen.clicked)
         trigger = f"{self.workspace.timestamp()}.{self.user.id}"
         self.workspace.triggers[trigger] = self.user.id, time.time()
         user = {"id": self.user.id, "username": self.user.handle, "name": self.user.handle, "team_id": self.user.team}

@@ -90,12 +90,8 @@ def post_ephemeral(
     if not thread_ts or place.replies.get(thread_ts):
         post = Post(place.id, message | ({"thread_ts": thread_ts} if thread_ts else {}), workspace.stage.revision)
         _expose(workspace, post, unfurls=True)
-        screen = workspace.screens[user]
-        screen.whispers.append(post)
-        if screen.last_click:
-            workspace.stage.withdraw(screen.last_click[0], *screen.last_click[1])
-            screen.last_click = None
-        workspace.stage.changed(user, "page")
+        workspace.screens[user].whispers.append(post)
+        workspace.reply_privately(user)
     return {"message_ts": message["ts"]}
 
 

@@ -100,7 +100,7 @@ class Thread(Generic[M]):
     """A thread or, with no `id`, a whole channel with its threads. It always shows the present.
 
     `card`, `answer` and `trace` wait for a message that the bot posted or changed since a person last wrote or clicked
-    here. A click that is answered privately doesn't count.
+    here. A click that brings only a form or a private reply doesn't count.
     """
 
     stage: Stage
@@ -229,6 +229,10 @@ class Chat(Protocol):
 
     @property
     def outsider(self) -> Person[Any, Any]: ...
+
+    @property
+    def channels(self) -> Mapping[str, str]:
+        """Ids by name, among them `shop`, `vendors`, `managers` and `alerts`."""
 
     @property
     def pings(self) -> Sequence[str]: ...

@@ -127,6 +127,10 @@ class SlackStandIn:
             lambda: f"{method} wasn't called {count} times. The calls were {[call.method for call in self.calls]}",
         )
 
+    @property
+    def channels(self) -> dict[str, str]:
+        return {channel.name: channel.id for channel in self.workspace.channels.values() if channel.name}
+
     def channel(self, id: str = SHOP) -> Thread[Post]:
         return self.workspace.thread(id, None)
 

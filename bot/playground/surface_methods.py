@@ -24,6 +24,7 @@ def open_view(workspace: Workspace, *, trigger_id: str, view: Any) -> Json:
     if time.time() - clicked > TRIGGER_SECONDS:
         raise Refusal("expired_trigger_id")
     workspace.screens[user].form = form = workspace.show_view(user, view)
+    workspace.reply_privately(user)
     return {"view": form.data}
 
 

@@ -96,7 +96,9 @@ class Screen:
     whispers: list[Post] = field(default_factory=list)
     form: Post | None = None
     home: Post | None = None
-    last_click: tuple[int, tuple[Hashable, ...]] | None = None
+    clicked: tuple[Hashable, ...] = ()
+    """The topics of the message that they last clicked."""
+    cue: int | None = None
 
 
 class Workspace:
@@ -205,11 +207,19 @@ class Workspace:
         del self.streams[channel, ts]
         place = self.channels[channel]
         if ts in place.posts:
-            self.store(place, place.posts[ts].data | {"streaming_state": state}, revision=0)
+            self.store(place, place.posts[ts].data | {"streaming_state": state}, revision=-1)
 
     def set_status(self, channel: str, thread: str | None, status: str) -> None:
         self.statuses[channel, thread] = status
         self.stage.changed((channel, thread), (channel, None), "page")
+
+    def reply_privately(self, user: str) -> None:
+        """Their last click brought a form or an ephemeral message, so the thread may not change for it."""
+        screen = self.screens[user]
+        if screen.cue is not None:
+            self.stage.withdraw(screen.cue, *screen.clicked)
+            screen.cue = None
+        self.stage.changed(user, "page")
 
     def show_view(self, user: str, view: Json) -> Post:
         self.stage.changed(user, "page")

@@ -55,3 +55,13 @@ async def test_people_can_do_only_what_slack_lets_them(slack, bot):
         await slack.manager.delete(thread.messages[0])
     with pytest.raises(NotPossible, match="no button 'Approve'"):
         await slack.manager.click(await thread.answer(), "Approve")
+
+
+async def test_a_card_stands_while_its_form_is_open_and_is_old_once_that_is_sent(slack, bot):
+    thread = await slack.staff.mention("ship")
+    await slack.staff.click(await thread.card(), "Edit")
+    form = await slack.staff.form()
+    assert (await thread.card()).buttons == ["Approve", "Edit"]
+    await slack.staff.submit(form, status="shipped")
+    with pytest.raises(TimeoutError):
+        await thread.card(timeout=0.01)

@@ -1,6 +1,7 @@
 import aiohttp
 import pytest
 from aiohttp.test_utils import TestServer
+from slack_sdk.errors import SlackApiError
 
 from agent_reach.bot.playground import SlackStandIn
 
@@ -24,10 +25,10 @@ async def dial(slack, client):
 
 async def test_a_mention_and_its_edit_each_arrive_twice_and_a_dm_once(slack, connect, heard):
     await connect()
-    thread = await slack.staff.mention("a < b, see https://a.example/?x&y or a@example.com.")
+    thread = await slack.staff.mention("a < b, see <https://a.example/?x&y> or a@example.com.")
     assert kinds(heard) == ["app_mention", "message"]
     assert heard[0]["event"]["text"] == (
-        "<@U0REACH> a &lt; b, see <https://a.example/?x&amp;y> or <mailto:a@example.com|a@example.com>."
+        "<@U0REACH> a &lt; b, see &lt;<https://a.example/?x&amp;y>&gt; or <mailto:a@example.com|a@example.com>."
     )
     heard.clear()
     await slack.staff.edit(thread.messages[0], "b")
@@ -113,3 +114,22 @@ async def test_signed_http_carries_events_clicks_and_forms(slack, app, bot):
         slack.delivery.signing_secret = "another"
         with pytest.raises(TimeoutError):
             await slack.staff.click(thread.messages[1], "Edit")
+
+
+async def test_a_silenced_socket_carries_nothing_and_its_successor_catches_up(slack, dial):
+    await dial()
+    slack.silence_socket()
+    with slack.unacknowledged():
+        await slack.staff.dm("a")
+    assert not slack.delivery.connected
+    assert (await (await dial()).receive_json())["payload"]["event"]["text"] == "a"
+
+
+async def test_the_stop_button_ends_a_stream_and_tells_the_app(slack, client, connect, heard):
+    await connect()
+    thread = slack.thread_of((await slack.staff.dm("a")).messages[0])
+    started = await client.chat_startStream(channel=thread.channel, thread_ts=thread.id, markdown_text="b")
+    await slack.staff.press_stop(thread)
+    assert heard[-1]["event"]["streaming_message_ts"] == [started["ts"]]
+    with pytest.raises(SlackApiError, match="stopped_by_user"):
+        await client.chat_appendStream(channel=thread.channel, ts=started["ts"], markdown_text="c")

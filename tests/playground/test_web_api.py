@@ -1,3 +1,4 @@
+import asyncio
 import time
 
 import aiohttp
@@ -230,3 +231,12 @@ async def test_a_trigger_works_once_and_for_three_seconds(slack, client, bot, he
     assert await error_of(client.views_open(trigger_id=first, view=view)) == "exchanged_trigger_id"
     with time_machine.travel(time.time() + 4):
         assert await error_of(client.views_open(trigger_id=second, view=view)) == "expired_trigger_id"
+
+
+async def test_a_stalled_call_takes_effect_and_stays_unanswered(slack, client):
+    slack.faults.stall("chat.postMessage")
+    posting = asyncio.create_task(client.chat_postMessage(channel=SHOP, text="a"))
+    await slack.call("chat.postMessage")
+    await client.auth_test()
+    assert (slack.channel().text, posting.done()) == ("a", False)
+    posting.cancel()

@@ -21,7 +21,11 @@ class Pane {
     this.element = byId(id);
     this.element.append(this.header, this.scroller, this.above, this.composer.element);
     // Unfolding something is a wish to read it, not to be carried past it.
-    this.list.addEventListener("click", (event) => event.target.closest("summary") && (this.#following = false));
+    this.list.addEventListener("click", (event) => {
+      if (!event.target.closest("summary")) return;
+      this.#following = false;
+      requestAnimationFrame(() => this.#scrolled());
+    });
     const observer = new ResizeObserver(() => this.#follow());
     observer.observe(this.list);
     observer.observe(this.scroller);
@@ -56,7 +60,7 @@ class Pane {
       this.#articles.set(post.ts, article);
       const options = { inThread, unreadReplies: !inThread && hasUnreadReplies(post) };
       article.classList.toggle("open", !inThread && post.ts === view.thread);
-      redraw(article, [post, options], () => drawMessage(post, options));
+      redraw(article, [post.arrival, options], () => drawMessage(post, options));
       return article;
     });
     arrange(this.list, inThread ? articles : [this.intro, ...articles]);

@@ -10,6 +10,7 @@ export const world = { online: false, state: null, posts: new Map() };
 let socket;
 let render;
 let requests = 0;
+let arrivals = 0;
 const waiting = new Map();
 
 export function connect(onChange) {
@@ -25,12 +26,14 @@ export function connect(onChange) {
   };
 }
 
+const mentionedIn = ({ text, blocks }) => JSON.stringify([text, blocks]).match(/(?<=<@|"user_id":")\w+/g) ?? [];
+
 function receive(message) {
   if (message.posts) {
     world.online = true;
     world.state = message.state ?? world.state;
     for (const [key, post] of Object.entries(message.posts)) {
-      if (post) world.posts.set(key, post);
+      if (post) world.posts.set(key, { ...post, arrival: ++arrivals, mentioned: mentionedIn(post) });
       else world.posts.delete(key);
     }
     render();
@@ -94,6 +97,6 @@ export function hasUnreadReplies(post) {
 /** As in Slack, a channel is marked for any new top-level message, and counts only DMs and mentions. */
 export function unreadIn(user, channel) {
   const posts = [...world.posts.values()].filter((post) => post.channel === channel.id && isUnread(user, post));
-  const forUser = (post) => channel.kind === "im" || JSON.stringify([post.text, post.blocks]).match(`<@${user}>|"${user}"`);
+  const forUser = (post) => channel.kind === "im" || post.mentioned.includes(user);
   return { any: posts.some((post) => !threadOf(post)), count: posts.filter(forUser).length };
 }
