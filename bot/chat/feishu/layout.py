@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 from markdown_it import MarkdownIt
 
@@ -35,6 +35,8 @@ MOST_TABLES = 3
 MOST_COLUMNS = 50
 MOST_CHARACTERS = 6000
 """In one element. At four bytes each, they still fit a card."""
+DRAFT_ELEMENTS = 3
+"""A draft is laid out again each time it grows, so only its start is shown."""
 PLACE_BYTES = 200
 TITLE_LIMIT = 100
 PER_ROW = 20
@@ -49,7 +51,7 @@ _MAY_HOLD_TABLE = re.compile(r"-:? *\||\| *:?-")
 def cards(view: View) -> list[Json]:
     match view:
         case Draft():
-            first = next(_pack(_markdown(settled(view.markdown))), [])
+            first = next(_pack(islice(_markdown(settled(view.markdown)), DRAFT_ELEMENTS)), [])
             return [_card([*first, {**line("…", "small"), "element_id": "unfinished"}], summary=view.markdown)]
         case Answer():
             pages = _pack(chain(_markdown(view.markdown), _parts(view.parts)))

@@ -60,7 +60,7 @@ class FeishuPerson:
             raise NotPossible(f"{self._user.name} is not in the chat {channel}.")
         post = self._tenant.store(self._tenant.compose(chat, self.id, kind, content, **details))
         self._tenant.stage.cue(*topics(post))
-        self._screen.last_click = None
+        self._screen.cue = None
         await self._acknowledged(self._tenant.announce(post))
         return post
 
@@ -80,8 +80,7 @@ class FeishuPerson:
         if comment is not None and not boxes:
             raise NotPossible(f"There is no box for a comment on {message!r}.")
         self._screen.form = None
-        if message is not self._screen.home:
-            self._screen.last_click = self._tenant.stage.cue(*topics(message)), topics(message)
+        self._screen.clicked = () if message is self._screen.home else topics(message)
         await self._press(message, buttons[nth], {box["name"]: comment or "" for box in boxes})
 
     async def form(self):
@@ -154,6 +153,7 @@ class FeishuPerson:
             "host": "im_message",
             "context": {"open_message_id": message.id, "open_chat_id": message.channel},
         }
+        self._screen.cue = self._tenant.stage.cue(*self._screen.clicked)
         [ack] = self._tenant.emit(CLICK, event)
         await self._acknowledged([ack])
         if ack.done() and (answer := ack.result()) and "card" in answer:

@@ -97,6 +97,10 @@ class FeishuStandIn:
             lambda: f"{method} wasn't called {count} times. The calls were {[call.method for call in self.calls]}",
         )
 
+    @property
+    def channels(self):
+        return {chat.name: chat.id for chat in self.tenant.chats.values() if chat.name}
+
     def channel(self, id=SHOP):
         return self.tenant.thread(id, None)
 
@@ -129,7 +133,7 @@ class FeishuStandIn:
     def add_channel(self, id, name, members, *, private=False, shared=False, purpose="", mode="group"):
         """An external group is never public."""
         people = dict.fromkeys(person.id for person in members)
-        self.tenant.chats[id] = Chat(id, people, mode, public=not (private or shared), external=shared)
+        self.tenant.chats[id] = Chat(id, people, mode, name, public=not (private or shared), external=shared)
 
     def archive(self, channel):
         self.tenant.chats[channel].dissolved = True

@@ -50,6 +50,7 @@ class Chat:
     id: str
     members: dict[str, None]
     mode: str = "group"
+    name: str = ""
     public: bool = False
     external: bool = False
     dissolved: bool = False
@@ -129,9 +130,9 @@ class Tenant:
             screen.home = post
         else:
             screen.whispers.append(post)
-            if screen.last_click:
-                self.stage.withdraw(screen.last_click[0], *screen.last_click[1])
-                screen.last_click = None
+        if screen.cue is not None:  # Their click was answered here, so the thread may not change for it.
+            self.stage.withdraw(screen.cue, *screen.clicked)
+            screen.cue = None
         self.stage.changed(user)
 
     def emit(self, kind, event):
