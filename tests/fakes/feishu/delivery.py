@@ -12,6 +12,7 @@ import aiohttp
 from aiohttp import WSMsgType, web
 from Crypto.Cipher import AES
 from Crypto.Util.Padding import pad
+from lark_channel.ws import client as sdk
 from lark_channel.ws.pb.pbbp2_pb2 import Frame
 
 from tests.fakes.feishu.posts import APP, TENANT
@@ -19,6 +20,10 @@ from tests.fakes.feishu.posts import APP, TENANT
 CLICK = "card.action.trigger"
 CONTROL, DATA = 0, 1
 CLIENT_CONFIG = {"ReconnectCount": -1, "ReconnectInterval": 120, "ReconnectNonce": 30, "PingInterval": 120}
+
+if not sdk.loop.is_running():  # Importing the SDK outside a loop makes one, which nothing would close.
+    sdk.loop.close()
+    asyncio.set_event_loop(None)
 
 
 class Delivery:
