@@ -55,8 +55,9 @@ class Embedder:
         """
         import numpy
 
-        self._known = {item: self._known[item] if item in self._known else self._vector(item) for item in items}
-        vectors = numpy.stack([self._known[item] for item in items])
+        last = self._known  # Another thread may replace it meanwhile.
+        self._known = known = {item: last[item] if item in last else self._vector(item) for item in items}
+        vectors = numpy.stack([known[item] for item in items])
 
         def similarities(query: str) -> list[float]:
             if not any(map(str.isalpha, _english(query))):

@@ -22,7 +22,9 @@ _LENGTH_PENALTY = 0.5
 _SYNONYM_WEIGHT = 0.3
 _LOOKALIKE_WEIGHT = 0.5
 _LEAST_LIKENESS = 0.5
-_WORDS_BESIDE_MEANING = 0.3
+_SECOND_LOOK = 100
+_WHOLE_NAME_BONUS = 0.75
+_WORDS_BESIDE_MEANING = 0.4
 _LEAST_SIMILARITY = 0.2
 _MOST_PARAMETERS = 200
 
@@ -42,6 +44,7 @@ class ToolIndex:
     def __init__(self, tools: Sequence[Tool], embedder: Embedder | None = None) -> None:
         self._tools = sorted(tools, key=lambda tool: tool.full_name)
         self._names = [tool.full_name for tool in self._tools]
+        self._name_terms = [terms(tool.name) for tool in self._tools]
         fields = [_fields(tool) for tool in self._tools]
         self._postings = _postings(fields)
         self._spellings: defaultdict[str, list[str]] = defaultdict(list)
@@ -53,14 +56,19 @@ class ToolIndex:
     def best(self, query: str, among: Collection[str], limit: int) -> list[Tool]:
         """Those of the tools named in `among` that show some sign of fitting, best first."""
         scores = [0.0] * len(self._tools)
-        for term, weight in self._sought(query).items():
+        sought = self._sought(query)
+        for term, weight in sought.items():
             for number, score in zip(*self._postings[term], strict=True):
                 scores[number] += weight * score
         fits = {number: score for number, score in enumerate(scores) if score and self._names[number] in among}
+        for number in heapq.nlargest(_SECOND_LOOK, fits, key=fits.__getitem__):
+            # Of `merge_pull` and `merge_pull_async`, the request means the one whose whole name it says.
+            name = self._name_terms[number]
+            fits[number] *= 1 + _WHOLE_NAME_BONUS * sum(sought.get(term, 0.0) for term in name) / max(len(name), 1)
         if self._similarities:
             scale = _WORDS_BESIDE_MEANING / max(fits.values(), default=1.0)
             fits = {
-                number: similarity + scale * scores[number]
+                number: similarity + scale * fits.get(number, 0.0)
                 for number, similarity in enumerate(self._similarities(query))
                 if number in fits or (similarity >= _LEAST_SIMILARITY and self._names[number] in among)
             }

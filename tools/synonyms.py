@@ -11,7 +11,8 @@ _GROUPS = """
     create add new 创建 新建 添加 新增; update change modify edit 修改 更新 更改 编辑; delete remove erase 删除 移除
     cancel 取消; send 发送 发给; calculate compute 计算; convert conversion 转换 换算; translate translation 翻译
     buy purchase order 购买 订单 下单; book reserve reservation 预订 预约; start launch begin 启动 开始
-    stop halt 停止; restart reboot 重启; run execute 运行 执行; close 关闭; open 打开; read 读取; write save 写入 保存
+    stop halt 停止; restart reboot 重启; run execute 运行 执行; close 关闭; open 打开; create open make; read 读取;
+    write save 写入 保存; pr pull; org organization organisation; info information detail 详情
     upload 上传; download 下载; export 导出; approve approval 审批 批准; assign 分配 指派; move 移动; copy 复制
     merge 合并; deploy release 部署 发布; play listen watch 播放; remind reminder remember todo 提醒 待办
     summary summarise summarize 总结 摘要; analyse analyze analysis 分析; predict forecast 预测 预报

@@ -105,3 +105,9 @@ def test_lint_names_tools_that_a_model_would_confuse_once_each():
     findings = lint([*TOOLS[:3], *twins])
     assert len(findings) == 50
     assert "confuse it with shop.get_order" in findings[0]
+
+
+def test_a_tool_whose_whole_name_was_said_beats_its_longer_relatives():
+    relatives = [tool("merge_pull", "Merges it."), tool("merge_pull_queue_settings", "Merge rules for pull merging.")]
+    index = ToolIndex([*TOOLS, *relatives])
+    assert names(index, "merge PR 42", {each.full_name for each in relatives})[0] == "merge_pull"

@@ -1,3 +1,4 @@
+import asyncio
 import sqlite3
 import sys
 import tempfile
@@ -230,6 +231,6 @@ async def test_a_database_that_is_down_at_the_start_is_named_and_joins_later(ben
     with tempfile.TemporaryDirectory() as folder:  # A socket's path must be short.
         await bench.open(sql=f"{server}?host={folder}/later", tables=TABLES, overrides={"query_tables": {"timeout": 9}})
         assert "it.query_tables is left out until" in bench.problems
-        Path(folder, "later").symlink_to(sockets)
+        await asyncio.to_thread(Path(folder, "later").symlink_to, sockets)
         await bench.until(lambda: bench.tools and not bench.problems)
         assert (await ask(bench, "SELECT total FROM payroll")).data == [{"total": 1000}]

@@ -15,7 +15,7 @@ from agent_reach.tools.sources.settings import SourceSettings
 from agent_reach.tools.tool import Arguments, Tool
 
 TIMEOUT = 15.0
-MOST_HTML_BYTES = 5_000_000
+MOST_HTML_BYTES = 3_000_000
 _SCHEMA = {
     "type": "object",
     "properties": {"url": {"type": "string", "description": "The page's whole address, starting with https://."}},
