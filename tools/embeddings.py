@@ -19,7 +19,7 @@ class Embedder:
     def __init__(self, embed: "Callable[[str], NDArray[float32]]") -> None:
         """`embed` gives a vector of length one."""
         self._embed = embed
-        self._known: dict[Sequence[str], NDArray[float32]] = {}
+        self._known: dict[tuple[str, ...], NDArray[float32]] = {}
 
     @classmethod
     def load(cls, model: str = MODEL) -> Self:

@@ -1,4 +1,4 @@
-"""Brings other people's schemas, of whatever draft and quality, to a JSON Schema 2020-12 that can be relied on."""
+"""Gives sources JSON Schema 2020-12 that can be relied on, whatever the draft and quality that they were sent."""
 
 import re
 from collections.abc import Callable
@@ -25,6 +25,12 @@ _VALUES: dict[str, tuple[type, ...]] = {
 def visible(text: object) -> str:
     """Someone else's prose, cut to length and with nothing hidden in it."""
     return _INVISIBLE.sub("", str(text)[:MOST_CHARACTERS]).strip()
+
+
+def one_string(name: str, description: str) -> dict[str, Any]:
+    """The schema of a tool that takes nothing else."""
+    properties = {name: {"type": "string", "description": description}}
+    return {"type": "object", "properties": properties, "required": [name], "additionalProperties": False}
 
 
 def mended(schema: Any, nested: Callable[[Any], Any]) -> dict[str, Any]:

@@ -11,17 +11,13 @@ from agent_reach.tools.files import pdf_pages
 from agent_reach.tools.http import HttpError, Response
 from agent_reach.tools.results import ToolError
 from agent_reach.tools.sources.html import read_page
+from agent_reach.tools.sources.schemas import one_string
 from agent_reach.tools.sources.settings import SourceSettings
 from agent_reach.tools.tool import Arguments, Tool
 
 TIMEOUT = 15.0
 MOST_HTML_BYTES = 3_000_000
-_SCHEMA = {
-    "type": "object",
-    "properties": {"url": {"type": "string", "description": "The page's whole address, starting with https://."}},
-    "required": ["url"],
-    "additionalProperties": False,
-}
+_SCHEMA = one_string("url", "The page's whole address, starting with https://.")
 
 
 class WebSource:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from agent_reach.tools.context import Context
 from agent_reach.tools.results import ToolError
 from agent_reach.tools.sources.docs.index import FolderIndex
+from agent_reach.tools.sources.schemas import one_string
 from agent_reach.tools.sources.settings import SourceSettings
 from agent_reach.tools.sources.source import SourceError
 from agent_reach.tools.tool import Arguments, Tool
@@ -21,12 +22,7 @@ RESCAN_PAUSE = 10.0
 """Each search first looks for changed files. With more files than `SMALL_FOLDER`, it looks only this often."""
 _PASSAGES = 4
 _TITLES = 25
-_SCHEMA = {
-    "type": "object",
-    "properties": {"query": {"type": "string", "description": "A few key words, in the language of the documents."}},
-    "required": ["query"],
-    "additionalProperties": False,
-}
+_SCHEMA = one_string("query", "A few key words, in the language of the documents.")
 
 
 class DocsSource:

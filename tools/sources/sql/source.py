@@ -14,6 +14,7 @@ from sqlalchemy.types import Enum, NullType
 
 from agent_reach.tools.context import Context
 from agent_reach.tools.results import MAX_RESULT_BYTES, BadArguments, ToolError, Unreachable
+from agent_reach.tools.sources.schemas import one_string
 from agent_reach.tools.sources.settings import SourceSettings
 from agent_reach.tools.sources.source import SourceError
 from agent_reach.tools.sources.sql.postgres import Postgres
@@ -23,12 +24,7 @@ from agent_reach.tools.tool import Arguments, Tool
 NAME = "query_tables"
 TIMEOUT = 15.0
 RETRY_PAUSE = 10.0
-_SCHEMA = {
-    "type": "object",
-    "properties": {"sql": {"type": "string", "description": "One SELECT. Filter, join and aggregate in it."}},
-    "required": ["sql"],
-    "additionalProperties": False,
-}
+_SCHEMA = one_string("sql", "One SELECT. Filter, join and aggregate in it.")
 
 
 class SqlSource:
