@@ -1,0 +1,360 @@
+"""reach.yml. The text under each field becomes its description in the reference and the JSON Schema."""
+
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import durationpy
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    PlainSerializer,
+    PositiveInt,
+    PrivateAttr,
+    SecretStr,
+    StringConstraints,
+    Tag,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from agent_reach.bot.chat.feishu.settings import FeishuSettings
+from agent_reach.bot.chat.slack.settings import SlackSettings
+from agent_reach.bot.config_secrets import secrets_in
+from agent_reach.bot.environment import Environment
+from agent_reach.bot.mistakes import ConfigError as ConfigError
+from agent_reach.bot.mistakes import did_you_mean as did_you_mean
+from agent_reach.bot.models.settings import ModelSettings
+from agent_reach.bot.yaml_file import YamlFile
+from agent_reach.tools.sources.settings import SourceSettings
+
+_KINDS_OF_PEOPLE = ("member", "admin", "guest", "outsider")
+_KINDS_OF_ID = ("group", "department", "user")
+
+
+def _duration(value: object) -> timedelta:
+    if isinstance(value, timedelta):
+        return value
+    text = str(value).replace(" ", "")
+    if re.fullmatch(r"[\d.]+", text):
+        raise ValueError("a bare number could mean seconds, hours or days. Add a unit, as in 30m, 24h or 7d")
+    with suppress(ValueError):
+        if timedelta(0) < (duration := durationpy.from_str(text)) <= timedelta(days=36_500):
+            return duration
+    raise ValueError("write a length of time such as 90s, 30m, 24h or 7d, above zero and under 100 years")
+
+
+def _defined(section: str, name: str, info: ValidationInfo) -> str:
+    """The context is the raw file, so a wrong name is reported even when its section has mistakes of its own."""
+    defined = info.context.get(section, {}) if info.context else None
+    if isinstance(defined, dict) and name not in defined:
+        fix = did_you_mean(name, defined) or f" Add it under `{section}:`."
+        raise ValueError(f'{section.removesuffix("s")} "{name}" is not defined.{fix}')
+    return name
+
+
+def _member(member: str) -> str:
+    kind, _, id = member.partition(":")
+    if member in _KINDS_OF_PEOPLE or (kind in _KINDS_OF_ID and re.fullmatch(r"[\w-]+", id)):
+        return member
+    hint = did_you_mean(member, [f"{each}:{id}" for each in _KINDS_OF_ID if id.isalnum()] or _KINDS_OF_PEOPLE)
+    raise ValueError(f"write {', '.join(_KINDS_OF_PEOPLE)}, or an id as group:ID, department:ID or user:ID.{hint}")
+
+
+def _scope(scope: str) -> str:
+    resource, colon, access = scope.rpartition(":")
+    if colon and not (resource and access in ("read", "write", "*")):
+        hint = did_you_mean(scope, [f"{resource}:read", f"{resource}:write"]) if resource else ""
+        raise ValueError(f"write resource:read, resource:write, resource:* or a tool as source.tool.{hint}")
+    return scope
+
+
+def _source_name(name: str) -> str:
+    if name == "reach":
+        raise ValueError('"reach" is the source of the built-in tools. Choose another name')
+    if not re.fullmatch(r"[\w-]+", name):
+        raise ValueError("a source's name holds only letters, digits, _ and -")
+    return name
+
+
+def _source(source: SourceSettings, info: ValidationInfo) -> SourceSettings:
+    if source.summarise_with:
+        _defined("models", source.summarise_with, info)
+    return source
+
+
+def _channel_id(channel: str) -> str:
+    if not re.fullmatch(r"[A-Z][A-Z0-9_]+|oc_\w+", channel):
+        raise ValueError("use the channel's id rather than its name: C0123ABCD on Slack, or oc_… on Feishu")
+    return channel
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Names = Annotated[list[Text], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Duration = Annotated[
+    timedelta,
+    BeforeValidator(_duration, json_schema_input_type=str),
+    PlainSerializer(lambda duration: durationpy.to_str(duration, extended=True), when_used="json"),
+]
+ChannelId = Annotated[str, AfterValidator(_channel_id)]
+RoleName = Annotated[str, AfterValidator(lambda name, info: _defined("roles", name, info))]
+AgentName = Annotated[str, AfterValidator(lambda name, info: _defined("agents", name, info))]
+ModelName = Annotated[str, AfterValidator(lambda name, info: _defined("models", name, info))]
+ModelChoice = Annotated[
+    Annotated[ModelName, Tag("by name")] | Annotated[ModelSettings, Tag("in full")],
+    Discriminator(lambda value: "in full" if isinstance(value, dict | ModelSettings) else "by name"),
+]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, hide_input_in_errors=True, use_attribute_docstrings=True, validate_default=True
+    )
+
+
+class Listen(_Section):
+    host: str = "127.0.0.1"
+    """The address to bind. 0.0.0.0 accepts other machines."""
+    port: int = Field(default=3000, ge=0, le=65535)
+    """The TCP port. 0 takes any free one."""
+
+
+class RoleSettings(_Section):
+    members: Annotated[list[Annotated[str, AfterValidator(_member)]], BeforeValidator(_listed)] = []
+    """Who holds the role: member, admin, guest, outsider, group:ID, department:ID or user:ID. Admins are members too.
+    Empty for a role that only `on_post` or `reach mcp` uses."""
+    scopes: Annotated[list[Annotated[Text, AfterValidator(_scope)]], BeforeValidator(_listed)] = []
+    """What they may call: resource:read, resource:write, resource:*, one tool as source.tool, or * for everything."""
+
+
+class ApprovalSettings(_Section):
+    by: RoleName
+    """The role whose members may approve."""
+    count: PositiveInt = 1
+    """How many different people must approve."""
+    channel: ChannelId | None = None
+    """The id of a channel in which to ask. By default each approver is asked by DM."""
+    remind: Duration | None = None
+    """How long to wait before reminding the approvers, such as 4h."""
+    expires: Duration | None = None
+    """How long the request stays open. By default `limits.approval_expires`."""
+    self_approval: bool = False
+    """Whether the requester's own vote counts, if they hold the role."""
+
+    @model_validator(mode="after")
+    def _reminds_in_time(self) -> Self:
+        if self.remind and self.expires and self.remind >= self.expires:
+            raise ValueError("the request would expire before its reminder. Make `remind` shorter than `expires`")
+        return self
+
+
+class RuleSettings(_Section):
+    tool: Names = Field(min_length=1)
+    """The tools that the rule covers: a name such as shop.refund, a glob such as shop.*, or a list of them."""
+    when: Text | None = None
+    """A CEL condition over args, facts, user and origin. Without one, the rule covers every call."""
+    deny: Text | None = None
+    """Refuses the call, and gives this text as the reason."""
+    approval: ApprovalSettings | None = None
+    """Holds the call until people approve it."""
+    allow: Literal["always", "untainted"] | None = None
+    """Waives the requester's confirmation: always, or only while the conversation holds no untrusted text."""
+
+    @model_validator(mode="after")
+    def _has_one_effect(self) -> Self:
+        effects = [name for name in ("deny", "approval", "allow") if getattr(self, name) is not None]
+        if len(effects) != 1:
+            has = f"has {' and '.join(effects)}. Write a rule for each" if effects else "has none"
+            raise ValueError(f"a rule needs exactly one of deny, approval and allow, and this one {has}")
+        if self.deny and self.deny.lower() in ("false", "no", "off"):
+            raise ValueError("`deny` is the reason for refusing, not a switch. To stop refusing, remove the rule")
+        return self
+
+
+class OnPost(_Section):
+    prompt: Text
+    """What the bot is asked to do with the post."""
+    role: RoleName
+    """The role whose scopes the turn has. It can only read."""
+
+
+class ChannelSettings(_Section):
+    agent: AgentName | None = None
+    """The agent that answers in this channel."""
+    share: Names = []
+    """Resources whose results may be posted here, even if some readers lack the scope."""
+    on_post: OnPost | None = None
+    """Starts a turn whenever another app posts here."""
+
+
+class AgentSettings(_Section):
+    instructions: str = ""
+    """What this agent is for and how it should work. Added to its prompt."""
+    tools: Names = ["*"]
+    """Names or globs of the tools that it may use. It never has more than the requester's scopes allow."""
+    model: ModelChoice | None = None
+    """A name under `models`, or a model's settings. By default the main model."""
+    first_tool: Text | None = None
+    """A tool that it must call first, such as handbook.search."""
+
+
+class Limits(_Section):
+    calls_per_turn: PositiveInt = 15
+    """The most tool calls in answer to one message."""
+    result_tokens: int = Field(default=800, ge=150)
+    """The most tokens of one result that the model is shown. The whole result is stored."""
+    tools_offered: PositiveInt = 8
+    """How many of the best-fitting tools the model is shown. It can search for the rest."""
+    history_tokens: PositiveInt = 6000
+    """The most tokens of earlier conversation that are sent to the model."""
+    approval_expires: Duration = Field(default="24h", validate_default=True)
+    """How long a request for confirmation or approval stays open."""
+    message_characters: PositiveInt = 40_000
+    """The longest message that is accepted."""
+    file_megabytes: PositiveInt = 20
+    """The largest attachment that is read."""
+    turns_per_minute: PositiveInt = 30
+    """The most messages that are answered for one person in a minute."""
+    tokens_per_day: PositiveInt = 5_000_000
+    """The most model tokens that one person may use in a day."""
+    concurrent_turns: PositiveInt = 1000
+    """The most turns that run at once."""
+    concurrent_turns_per_person: PositiveInt = 20
+    """The most turns that run at once for one person."""
+
+
+class Retention(_Section):
+    conversations: Duration = Field(default="90d", validate_default=True)
+    """How long conversations are kept."""
+    results: Duration = Field(default="30d", validate_default=True)
+    """How long whole tool results are kept."""
+
+    @field_validator("conversations", "results")
+    @classmethod
+    def _is_not_months(cls, duration: timedelta) -> timedelta:
+        if duration < timedelta(hours=1):
+            raise ValueError("keep data for at least 1h. The unit m is minutes; for months write days, as in 180d")
+        return duration
+
+
+class Config(_Section):
+    """The configuration of Agent-Reach. ${NAME} reads the environment, or a .env beside this file."""
+
+    model: ModelSettings | None = None
+    """The model that answers. Without one, only direct commands work."""
+    models: dict[str, ModelSettings] = {}
+    """Further models, by the names that agents and sources use for them."""
+    slack: SlackSettings | None = None
+    """The Slack app."""
+    feishu: FeishuSettings | None = None
+    """The Feishu or Lark app."""
+    listen: Listen = Field(default="127.0.0.1:3000", validate_default=True)
+    """Where to serve webhooks, /healthz, /readyz and /metrics, as host:port."""
+    database: str = Field(default="sqlite:///reach.db", repr=False)
+    """A sqlite:/// or postgresql:// URL. A SQLite path is relative to this file."""
+    sources: dict[Annotated[str, AfterValidator(_source_name)], Annotated[SourceSettings, AfterValidator(_source)]] = {}
+    """Where tools come from, by name. A tool's full name is source.tool."""
+    roles: dict[str, RoleSettings] = {}
+    """Who may call what. A person with no role may call nothing."""
+    user_attributes: Text | None = None
+    """A function of the user, such as people.py:attributes, whose answer rules see as user.attributes."""
+    rules: list[RuleSettings] = []
+    """Which calls are refused, need approval or need no confirmation. Their order does not matter."""
+    channels: dict[ChannelId, ChannelSettings] = {}
+    """Settings for single channels, by id."""
+    agents: dict[str, AgentSettings] = {}
+    """Named agents, each with its own instructions, tools and model."""
+    instructions: str = ""
+    """Added to every prompt."""
+    signing_key: SecretStr | None = None
+    """The PEM private key that signs the tokens of `auth: identity`."""
+    limits: Limits = Limits()
+    """Bounds on size, rate and cost."""
+    retention: Retention = Retention()
+    """How long data is kept."""
+
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+    _secrets: frozenset[str] = frozenset()
+    _file: YamlFile | None = None
+
+    @property
+    def folder(self) -> Path:
+        """What the file's paths are relative to."""
+        return self._folder
+
+    @property
+    def secrets(self) -> frozenset[str]:
+        return self._secrets
+
+    def locate(self, *path: str | int) -> str:
+        """`locate("rules", 0, "when")` gives `reach.yml:14`."""
+        return self._file.locate(*path) if self._file else "reach.yml"
+
+    @field_validator("listen", mode="before", json_schema_input_type=str | int | Listen)
+    @classmethod
+    def _split_address(cls, value: object) -> object:
+        if not isinstance(value, str | int):
+            return value
+        address = re.fullmatch(r"(?:(?:\[([\w:.%]+)\]|([\w.-]+)):)?(\d+)", str(value))
+        if not address:
+            raise ValueError("write host:port, such as 127.0.0.1:3000, or 0.0.0.0:3000 to accept other machines")
+        return {"host": address[1] or address[2] or "127.0.0.1", "port": address[3]}
+
+    @field_validator("database")
+    @classmethod
+    def _is_a_supported_url(cls, url: str) -> str:
+        if not re.match(r"sqlite(\+\w+)?:///.|postgres(ql)?(\+\w+)?://", url):
+            raise ValueError("write sqlite:///reach.db, with three slashes, or postgresql://user:password@host/name")
+        return re.sub(r"^postgres\b", "postgresql", url)
+
+    @field_validator("signing_key")
+    @classmethod
+    def _is_pem(cls, key: SecretStr | None) -> SecretStr | None:
+        pem = key.get_secret_value().replace("\\n", "\n") if key else ""  # Many hosts keep a variable on one line.
+        if pem and "PRIVATE KEY-----" not in pem:
+            raise ValueError("give the private key itself, in PEM form, rather than a path or a public key")
+        return SecretStr(pem) if pem else None
+
+
+def load_config(path: Path, overrides: Mapping[str, Any] | None = None, *, ignore: Collection[str] = ()) -> Config:
+    """Raises `ConfigError` with every mistake.
+
+    Top-level keys in `overrides` are replaced, and those in `ignore` left out, before variables are filled in.
+    """
+    folder = path.absolute().parent
+    file = YamlFile(path)
+    environment = Environment(folder / ".env")
+    for key in (*ignore, *(overrides or ())):
+        file.forget(key)
+    if isinstance(file.data, dict):
+        file.data |= overrides or {}
+    environment.expand(file)
+    try:
+        # A name can't be checked against a section that was left out.
+        config = file.validate(Config, dict.fromkeys(ignore) | file.data if isinstance(file.data, dict) else None)
+    except ConfigError as error:
+        raise ConfigError([*environment.mistakes, *map(environment.conceal, error.mistakes)]) from None
+    if environment.mistakes:
+        raise ConfigError(environment.mistakes)
+    config = config.model_copy(update={"database": _anchored(config.database, folder)})
+    config._folder, config._file, config._secrets = folder, file, secrets_in(config, environment.used)
+    return config
+
+
+def _anchored(database: str, folder: Path) -> str:
+    scheme, _, path = database.partition(":///")
+    if not scheme.startswith("sqlite") or path.startswith(":memory:"):
+        return database
+    return f"{scheme}:///{folder / Path(path).expanduser()}"

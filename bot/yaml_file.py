@@ -1,0 +1,284 @@
+"""Reads a YAML file into a Pydantic model, and remembers the line that each value came from.
+
+Values are built from the parser's events rather than by a YAML loader. Loaders drop tags and repeated keys without a
+word, and turn `007` into 7 and `NO` into false.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from agent_reach.bot.mistakes import ConfigError, Place, explain, name_of, place_of
+
+Model = TypeVar("Model", bound=BaseModel)
+
+MAX_MEGABYTES = 5
+MAX_DEPTH = 40
+MAX_ALIASED_CHARACTERS = 1_000_000
+
+_WORDS = {"true": True, "false": False, "null": None, "~": None}
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+_SMART_QUOTES = re.compile(r"[“”„][^“”]*[“”]|[‘’][^‘’]*[‘’]")
+_ESCAPE = r"[\x00-\x1f\x85\xa0\u2028\u2029]"
+_MANGLED_PATH = re.compile(rf"(?:[A-Za-z]:|\.\.?)(?:\\.*)?{_ESCAPE}|(?=[^ ]*{_ESCAPE})[^ ]*\.[a-z]{{2,4}}(?::\w+)?\Z")
+
+_TAG = "a value that starts with ! is read as a YAML tag. Put the whole value in single quotes."
+_BACKSLASH = "a backslash inside double quotes starts an escape. Use single quotes, or / in a path."
+_EMPTY = "a value is missing here. Give one or remove the entry; one that starts with # or & needs quotes."
+_ODD_SPACES = "this line is indented with non-breaking or full-width spaces. Use ordinary ones."
+_SYNTAX_FIXES = {
+    r"^ *\t|^ *-\t": "YAML can't be indented with tabs. Use spaces.",
+    r"^ *[\xa0\u3000]": _ODD_SPACES,
+    r"^[\s-]*[\w.]+：": "this key ends in a full-width colon. Use : and a space.",
+    r"[:-] +!": _TAG,
+    r'"[^"]*\\': _BACKSLASH,
+    r"[\[{](.*[ ,])?[^\s\"']*\$\{": 'inside [ ] or { }, a variable needs quotes: "${NAME}".',
+    r"(?:[:,-] +|\[)[*@%`]": "a value that starts with *, @, % or ` needs quotes.",
+    r"[“”‘’]": "curly quotes don't quote anything in YAML. Use straight ones.",
+    r": [^\"'{\[].*: ": "a value that holds a colon and a space needs quotes.",
+    r"^\s*[\w.]+(:\S|\s*=)": "write `key: value`, with a colon and then a space.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Spot:
+    line: int
+    unquoted: str | None = None
+    """A value just as it was typed, if it had no quotes."""
+
+
+class _YesOrNo(str):
+    """An unquoted yes, no, on or off. A field that is declared as text or as a boolean settles which is meant."""
+
+
+def read_yaml(path: Path, model: type[Model]) -> tuple[Model, "YamlFile"]:
+    """The file as a model, and the file itself for `locate`. Raises `ConfigError` with every mistake."""
+    file = YamlFile(path)
+    return file.validate(model), file
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_MEGABYTES * 2**20:
+            raise ConfigError([f"{path.name}: the file is over the limit of {MAX_MEGABYTES} MB."])
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise ConfigError([f"{path}: {error.strerror}."]) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ConfigError([f"{path.name}:{line}: the file is not UTF-8. Save it again with that encoding."]) from None
+
+
+def quoting_mistake(value: str, quote: str) -> str | None:
+    """What went wrong, if a word processor or a Windows path has made a value into something that wasn't meant."""
+    if not quote and _SMART_QUOTES.fullmatch(value):
+        return "curly quotes would become part of the value. Use straight ones."
+    if quote == '"' and _MANGLED_PATH.match(value):
+        return _BACKSLASH
+    return None
+
+
+def leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
+    """Every single value inside models, mappings and lists."""
+    if isinstance(value, BaseModel | dict):
+        for key, inner in dict(value).items():
+            yield from leaves(inner, (*place, key))
+    elif isinstance(value, list | tuple):
+        for position, inner in enumerate(value):
+            yield from leaves(inner, (*place, position))
+    else:
+        yield place, value
+
+
+class YamlFile:
+    """A parsed file. `data` may be changed before `validate`, which raises all the mistakes found up to then."""
+
+    def __init__(self, path: Path) -> None:
+        self.name = path.name
+        self.spots: dict[Place, Spot] = {}
+        self.mistakes: list[tuple[Place, int, str]] = []
+        text = read_text(path)
+        self._events = self._without_aliases(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+        try:
+            self.data: Any = self._document()
+        except yaml.YAMLError as error:
+            raise self._fatal(*_syntax_mistake(error, text)) from None
+
+    def locate(self, *place: str | int) -> str:
+        """Such as `reach.yml:14`. A value that the file doesn't hold is located at the nearest one around it."""
+        return f"{self.name}:{self._line(place)}"
+
+    def report(self, place: Place, mistake: str) -> None:
+        self.mistakes.append((place, self._line(place), mistake))
+
+    def forget(self, key: str) -> None:
+        """Leaves out a top-level key, along with its lines and mistakes."""
+        if isinstance(self.data, dict):
+            self.data.pop(key, None)
+        self.spots = {place: spot for place, spot in self.spots.items() if place[:1] != (key,)}
+        self.mistakes = [mistake for mistake in self.mistakes if mistake[0][:1] != (key,)]
+
+    def validate(self, model: type[Model], context: Any = None) -> Model:
+        try:
+            result = model.model_validate(self.data, context=context)
+        except ValidationError as failure:
+            if self._restore_text(failure):
+                return self.validate(model, context)
+            reported = {place for place, _, _ in self.mistakes}
+            for place, mistake in explain(failure, model, self.data):
+                if place not in reported:
+                    self.report(place, mistake)
+        else:
+            for place, value in leaves(result):
+                if isinstance(value, _YesOrNo):
+                    self.report(place, f'{name_of(place)} could be text or a switch. Write true, false or "{value}".')
+            if not self.mistakes:
+                return result
+        raise self._error()
+
+    def _restore_text(self, failure: ValidationError) -> bool:
+        """Puts back, as typed, what looked like a number or a boolean but stands where text belongs."""
+        restored = False
+        for error in failure.errors():
+            place = place_of(error, self.data)
+            spot = self.spots.get(place)
+            if error["type"] == "string_type" and place and spot and spot.unquoted:
+                parent = self.data
+                for step in place[:-1]:
+                    parent = parent[step]
+                if isinstance(parent[place[-1]], int | float):
+                    parent[place[-1]], restored = spot.unquoted, True
+        return restored
+
+    def _line(self, place: Place) -> int:
+        while place and place not in self.spots:
+            place = place[:-1]
+        return self.spots[place].line if place else 1
+
+    def _error(self) -> ConfigError:
+        in_order = sorted(self.mistakes, key=lambda mistake: mistake[1])
+        return ConfigError(list(dict.fromkeys(f"{self.name}:{line}: {text}" for _, line, text in in_order)))
+
+    def _fatal(self, line: int, mistake: str) -> ConfigError:
+        self.mistakes.append(((), line, mistake))
+        return self._error()
+
+    def _without_aliases(self, events: Iterator[Any]) -> Iterator[Any]:
+        """The events, with each alias replaced by those of its anchor."""
+        seen: list[Any] = []
+        starts: list[int] = []
+        anchors: dict[str | None, slice] = {}
+        aliased = 0
+        for event in events:
+            if isinstance(event, yaml.AliasEvent):
+                if event.anchor not in anchors:
+                    raise self._fatal(_line_of(event), "a value that starts with * is read as an alias. Quote it.")
+                replay = seen[anchors[event.anchor]]
+                aliased += sum(10 + len(getattr(each, "value", "")) for each in replay)
+                if aliased > MAX_ALIASED_CHARACTERS:
+                    raise self._fatal(_line_of(event), "aliases repeat over a megabyte of this file. Use fewer.")
+                seen += replay
+                yield from replay
+            elif not isinstance(event, yaml.StreamStartEvent | yaml.DocumentStartEvent | yaml.DocumentEndEvent):
+                if isinstance(event, yaml.NodeEvent):
+                    starts.append(len(seen))
+                seen.append(event)
+                if isinstance(event, yaml.ScalarEvent | yaml.CollectionEndEvent):
+                    start = starts.pop()
+                    anchors[seen[start].anchor] = slice(start, len(seen))
+                yield event
+
+    def _document(self) -> Any:
+        documents = []
+        while not isinstance(event := next(self._events), yaml.StreamEndEvent):
+            if (document := self._value(event, (), _line_of(event))) is not None:
+                documents.append(document)
+            if len(documents) > 1:
+                raise self._fatal(_line_of(event), "a second document starts here. Remove the --- above it.")
+        return documents[0] if documents else {}
+
+    def _value(self, event: Any, place: Place, line: int) -> Any:
+        if len(place) > MAX_DEPTH:
+            raise self._fatal(line, f"values are nested more than {MAX_DEPTH} deep.")
+        is_scalar = isinstance(event, yaml.ScalarEvent)
+        self.spots[place] = Spot(line, event.value if is_scalar and not event.style else None)
+        if event.tag:
+            self.report(place, _TAG)
+        if is_scalar:
+            return self._scalar(event, place)
+        if isinstance(event, yaml.MappingStartEvent):
+            return self._mapping(place)
+        items: list[Any] = []
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            items.append(self._value(event, (*place, len(items)), _line_of(event)))
+        return items
+
+    def _mapping(self, place: Place) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        lines: dict[str, int] = {}
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            line = _line_of(event)
+            if not isinstance(event, yaml.ScalarEvent) or event.tag:
+                raise self._fatal(line, "a key must be plain text. Quote whatever starts with a bracket or !.")
+            key = event.value
+            if key[:1] in ("\xa0", "\u3000"):
+                raise self._fatal(line, _ODD_SPACES)
+            value = self._value(next(self._events), (*place, key), line)
+            if key in lines:
+                self.report((*place, key), f'"{key}" is already set on line {lines[key]}. Keep one of them.')
+            if mistake := quoting_mistake(key, event.style):
+                self.report((*place, key), mistake)
+            lines[key] = line
+            if key == "<<" and not event.style:
+                for source in reversed(value) if isinstance(value, list) else [value]:
+                    if not isinstance(source, dict):
+                        raise self._fatal(line, "<< takes an alias of keys and values, as in `<<: *defaults`.")
+                    merged |= source
+            elif place or value is not None:  # A top-level section may be left empty.
+                own[key] = value
+        return merged | own
+
+    def _scalar(self, event: Any, place: Place) -> Any:
+        text: str = event.value
+        if mistake := quoting_mistake(text, event.style):
+            self.report(place, mistake)
+        if event.style:
+            return text
+        if not text:
+            if len(place) > 1 and not event.tag:
+                self.report(place, _EMPTY)
+            return None
+        if number := _NUMBER.fullmatch(text):
+            return float(text) if number[2] else int(text)
+        if text.lower() in ("yes", "no", "on", "off"):
+            return _YesOrNo(text)
+        return _WORDS.get(text.lower(), text)
+
+
+def _line_of(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
+def _syntax_mistake(error: yaml.YAMLError, text: str) -> tuple[int, str]:
+    """The parser's own report quotes the line, which may hold a secret."""
+    if not isinstance(error, yaml.MarkedYAMLError):
+        position = getattr(error, "position", 0)
+        return text.encode().count(b"\n", 0, position) + 1, "there is a control character here. Save the file as UTF-8."
+    lines = text.split("\n")
+    suspects = [mark.line for mark in (error.problem_mark, error.context_mark) if mark and mark.line < len(lines)]
+    if "quoted scalar" in (error.context or "") or "simple key" in (error.context or ""):
+        suspects.reverse()  # The parser notices only further down.
+    for suspect in suspects:
+        for sign, fix in _SYNTAX_FIXES.items():
+            if re.search(sign, lines[suspect][:500]):
+                return suspect + 1, fix
+    problem = " ".join(filter(None, (error.problem, error.context)))
+    return suspects[
+        0
+    ] + 1 if suspects else 1, f"{problem}. Check the indentation, quotes and brackets here and just above."

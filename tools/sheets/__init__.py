@@ -1,0 +1,1 @@
+"""Spreadsheets as people really save them, read into clean tables."""

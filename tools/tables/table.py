@@ -1,0 +1,85 @@
+"""Tables, and finding them in a tool's result."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import chain
+from typing import Any
+
+from agent_reach.tools.results import ToolError
+
+_DEEPEST = 6
+_SPARSEST = 50  # Objects that share almost no keys would make a table whose size is the square of theirs.
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    columns: list[str]
+    rows: list[list[Any]]
+
+    def column(self, name: str) -> list[Any]:
+        """One column's cells. `customer.city` reaches into a column of objects."""
+        same = [n for n, column in enumerate(self.columns) if column == name] or [
+            n for n, column in enumerate(self.columns) if column.casefold() == name.strip().casefold()
+        ]
+        if len(same) > 1:
+            raise ToolError(f'Several columns are called "{name}". Fetch the data again with a name for each.')
+        if same:
+            return [row[same[0]] for row in self.rows]
+        outer, *keys = name.split(".")
+        if keys and outer in self.columns:
+            cells = self.column(outer)
+            for key in keys:
+                if not any(isinstance(cell, dict) and key in cell for cell in cells):
+                    break
+                cells = [cell.get(key) if isinstance(cell, dict) else None for cell in cells]
+            else:
+                return cells
+        raise ToolError(_no_such("column", name, self.columns))
+
+
+def table_in(data: Any, name: str | None = None) -> Table | None:
+    """The table at the path `name`, such as `sheets.March` or just `March`. By default, the one with most rows."""
+    tables = tables_in(data)
+    if not name or not tables:
+        return max(tables.values(), key=lambda table: len(table.rows), default=None)
+    for path in sorted(tables, key=len):
+        if f".{path}".endswith(f".{name}"):
+            return tables[path]
+    raise ToolError(_no_such("table", name, list(tables)))
+
+
+def tables_in(data: Any) -> dict[str, Table]:
+    """Each table by its path. That of a result which is itself a table is empty."""
+    return {".".join(path): table for path, table in find_tables(data)}
+
+
+def find_tables(data: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Table]]:
+    if (table := as_table(data)) is not None:
+        yield path, table
+    elif isinstance(data, dict) and len(path) < _DEEPEST:
+        for key, value in data.items():
+            if isinstance(value, dict | list):
+                yield from find_tables(value, (*path, key))
+
+
+def as_table(data: Any) -> Table | None:
+    """The value itself as a table, if it is a list of objects or has `columns` and `rows`."""
+    match data:
+        case {"columns": list(columns), "rows": list(rows)} if (
+            columns
+            and all(isinstance(column, str) for column in columns)
+            and all(isinstance(row, list) and len(row) == len(columns) for row in rows)
+        ):
+            return Table(columns, rows)
+        case [dict(), *_] if all(isinstance(item, dict) for item in data):
+            columns = list(dict.fromkeys(chain.from_iterable(data)))
+            if 0 < len(columns) * len(data) <= _SPARSEST * sum(map(len, data)):
+                return Table(columns, [list(map(item.get, columns)) for item in data])
+    return None
+
+
+def _no_such(kind: str, name: str, choices: Sequence[str]) -> str:
+    close = get_close_matches(name[:100], choices, n=1)
+    hint = f' Did you mean "{close[0]}"?' if close else ""
+    return f'There is no {kind} "{name}".{hint} The {kind}s are: {", ".join(choices[:50])}.'
