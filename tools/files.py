@@ -33,7 +33,7 @@ def read_file(file: File) -> Any:
 
 def text_of(file: File) -> str:
     """A CSV file is given as it was written, and a workbook as JSON."""
-    data = read_file(File(f"{file.name}.txt", file.content) if file.name.lower().endswith((".csv", ".tsv")) else file)
+    data = _decoded(file.content) if file.name.lower().endswith((".csv", ".tsv")) else read_file(file)
     return data if isinstance(data, str) else compact_json(data)
 
 

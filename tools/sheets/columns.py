@@ -21,6 +21,7 @@ _DIGITS = {
     )
     for mark, other in (".,", ",.")
 }
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 _EXACT_DIGITS = 15
 _TIME = r"(?:[ T](?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d)?) ?(?P<half>[AaPp][Mm])?)?"
 _YEAR_FIRST = re.compile(rf"(?P<year>\d{{4}})[-/.年](?P<a>\d\d?)[-/.月](?P<b>\d\d?)日?{_TIME}")
@@ -101,7 +102,7 @@ def _readings(cells: list[Any]) -> dict[str, _Reading]:
 
 
 def _number(text: str, mark: str) -> int | float | str:
-    amount = _AMOUNT.fullmatch(text)
+    amount = _AMOUNT.fullmatch(text.translate(_FULL_WIDTH))
     if not amount or not _DIGITS[mark].fullmatch(amount["digits"]):
         raise ValueError(text)
     whole, _, fraction = amount["digits"].partition(mark)

@@ -13,6 +13,7 @@ TOO_MANY_CELLS = f"It has over {MAX_CELLS:,} cells. Send only the rows and colum
 _TOP = 30
 _FIGURE = re.compile(r"[-+($€£¥ ]*\d[\d\s.,:/T'-]*[%)€]?")
 _YEAR_OR_DATE = re.compile(r"(19|20)\d\d([-/.]\d\d?){0,2}")
+_UNIT = re.compile(r"[$€£¥￥%]|万?元|USD|EUR|GBP|CNY|kg|km|pcs|[(\[（].{1,12}[)\]）]")
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?|(合\s*计|总\s*计|小\s*计|合計|總計)[:：]?", re.IGNORECASE)
 
 
@@ -44,6 +45,8 @@ def table_from(sheet: list[Row], separator: str | None = None) -> dict[str, Any]
     if _is_data(header):
         header, body = Row(header.line, [None] * len(header.cells)), rows[start:]
     body = [row for row in body if row.cells != header.cells]  # Printed reports repeat the header on each page.
+    if body and body[0].is_all_words and all(map(_UNIT.fullmatch, body[0].filled)):
+        above, body = [*above, body[0]], body[1:]
     body, below = _without_footer(body, header)
     for row in body if separator else ():
         if len(row.cells) > len(header.cells) and row.reach > len(header.cells):
@@ -79,6 +82,8 @@ def _header_position(rows: list[Row]) -> int:
     edge = max(wide, key=lambda reach: (wide[reach], reach))
     for n, row in enumerate(top):
         later = top[n + 1 : n + 6]
+        if _groups_columns(row, later):
+            continue
         if row.reach >= edge:
             is_label = str(row.filled[0]).endswith((":", "：")) or not row.is_all_words
             is_apart = is_label and any(
@@ -92,6 +97,13 @@ def _header_position(rows: list[Row]) -> int:
             if below.line == row.line + 1 and not below.is_all_words:  # The last columns have no names.
                 return n
     return 0
+
+
+def _groups_columns(row: Row, later: list[Row]) -> bool:
+    """Whether this is the upper of two header rows: it has gaps, the next has none, and then figures begin."""
+    if len(later) < 2 or None not in row.cells[1 : later[0].reach] or later[1].is_all_words:
+        return False
+    return row.is_all_words and later[0].is_all_words and len(later[0].filled) == later[0].reach
 
 
 def _is_data(row: Row) -> bool:
@@ -108,7 +120,11 @@ def _without_footer(body: list[Row], header: Row) -> tuple[list[Row], list[Row]]
         for n in range(len(body) - 1, 0, -1):
             if len(body[n].filled) > 1 or not isinstance(body[n].filled[0], str):
                 break
-            if body[n].line > body[n - 1].line + 1 or body[n].filled[0].startswith("#") or _is_total(body[n - 1]):
+            if (
+                body[n].line > body[n - 1].line + 1
+                or body[n].filled[0].startswith(("#", "```"))
+                or _is_total(body[n - 1])
+            ):
                 end = n
     data = [row for row in body[:end] if not _is_total(row)]
     totals = [row for row in body[:end] if _is_total(row)]
