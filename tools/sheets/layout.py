@@ -101,7 +101,7 @@ def _header_position(rows: list[Row]) -> int:
 
 def _groups_columns(row: Row, later: list[Row]) -> bool:
     """Whether this is the upper of two header rows: it has gaps, the next has none, and then figures begin."""
-    if len(later) < 2 or None not in row.cells[1 : later[0].reach] or later[1].is_all_words:
+    if len(later) < 2 or None not in row.cells[1 : later[0].reach] or all(each.is_all_words for each in later[1:3]):
         return False
     return row.is_all_words and later[0].is_all_words and len(later[0].filled) == later[0].reach
 
