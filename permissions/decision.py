@@ -16,6 +16,8 @@ class Proposal:
     arguments: Mapping[str, Any]
     facts: Mapping[str, Any]
     provenance: Provenance
+    scheduled: bool = False
+    """Nobody is watching a scheduled run, so no rule waives the confirmation of its writes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +75,9 @@ def decide(call: Proposal, requester: Principal, rules: Rules) -> Decision:
         return broken
     if requirements := _requirements(matching, call.facts):
         return Ask("rule", requirements)
+
+    if call.scheduled and call.tool.writes:
+        return Ask("write")
 
     tainted = call.provenance.tainted
     waivers = [rule for rule in matching if isinstance(rule.effect, Allow)]

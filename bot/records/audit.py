@@ -4,12 +4,14 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+AuditKind = Literal["turn", "decision", "vote", "call", "feedback", "share", "delivery", "schedule", "erasure"]
+
 
 @dataclass(frozen=True, slots=True)
 class AuditEntry:
     """It holds no message text, so that messages can be erased while the log stays whole."""
 
-    kind: Literal["turn", "decision", "vote", "call", "feedback", "share", "delivery", "schedule", "erasure"]
+    kind: AuditKind
     trace_id: str
     user: str
     outcome: str

@@ -37,7 +37,9 @@ MOVES: dict[State, set[State]] = {
     "approved": _BEFORE_START | {"started", "succeeded"},  # A read is safe to repeat, so it has no `started`.
     "started": {"succeeded", "failed", "unknown", "withdrawn"},
     "unknown": {"started", "succeeded", "failed", "unknown"},
-    "succeeded": {"succeeded", "unknown"},  # `verify` may look again.
+    # `verify` may look again, and a late result outranks a person's guess.
+    "succeeded": {"succeeded", "failed", "unknown"},
+    "failed": {"succeeded", "failed"},
 }
 
 
@@ -53,6 +55,7 @@ class Copy:
 
     to: Destination
     locale: str
+    revision: int
 
 
 @dataclass(slots=True)
@@ -66,6 +69,8 @@ class Consent:
     approvers: list[Vote] = field(default_factory=list)
     """Those who are asked once the requester has confirmed."""
     invited: bool = False
+    renewed: bool = False
+    """It replaces one whose rules or facts changed while it waited."""
 
     def has_voted(self, user: str) -> bool:
         return any(vote.user == user for vote in self.votes)
@@ -88,6 +93,8 @@ class Call:
     provenance: Provenance = field(default_factory=Provenance)
     holdings: frozenset[Holding] = frozenset()
     """What a reader must hold to see its arguments, preview and result."""
+    names: dict[str, str] = field(default_factory=dict)
+    """The names of the files and people that its arguments give by id."""
     suspect: str | None = None
     """An injection phrase that the model had read before it proposed this."""
 
@@ -103,6 +110,9 @@ class Call:
     result: Result | None = None
     """A read's data is left out: the history and the stored results have it."""
     excerpt: str = ""
+    """What the model is told."""
+    stored: str | None = None
+    """The blob that holds its whole result, if there is one."""
     flagged: str | None = None
     """An injection phrase in its result."""
     check: Literal["unchecked", "pending", "verified"] = "unchecked"
@@ -112,7 +122,7 @@ class Call:
 
     can_undo: bool = False
     undoes: str | None = None
-    undone_by: str | None = None
+    undone: bool = False
 
     @property
     def awaits(self) -> list[str]:

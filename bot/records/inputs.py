@@ -37,6 +37,7 @@ class Arrival:
     direct: bool
     step: Step | None = None
     """Calls that were proposed elsewhere, and have yet to be decided."""
+    proposed: int = 0
     kind: Literal["arrival"] = "arrival"
 
 
@@ -47,4 +48,14 @@ class Firing:
     kind: Literal["firing"] = "firing"
 
 
-Input = Annotated[Message | Rewording | Click | Alarm | LateResult | Arrival | Firing, Field(discriminator="kind")]
+@dataclass(frozen=True, slots=True)
+class GoodRun:
+    """Tells the session that owns a schedule that one of its runs went well."""
+
+    schedule: str
+    kind: Literal["good_run"] = "good_run"
+
+
+Input = Annotated[
+    Message | Rewording | Click | Alarm | LateResult | Arrival | Firing | GoodRun, Field(discriminator="kind")
+]

@@ -13,8 +13,9 @@ class Words:
     """A message in the history."""
 
     text: str
-    role: Literal["request", "quote", "note"]
-    """A request was typed to the bot, a quote is untrusted text from the thread, and a note comes from code."""
+    role: Literal["request", "task", "quote", "note"]
+    """A request was typed to the bot, and a task stands in for one: a schedule or `on_post`.
+    A quote is untrusted text from the thread, and a note comes from code."""
     author: str = ""
     name: str = ""
     message: str = ""
@@ -61,6 +62,8 @@ class Memory:
     holdings: frozenset[Holding] = frozenset()
     results: dict[str, str] = field(default_factory=dict)
     """From the short id that the model knows, such as `r1`, to the stored blob."""
+    excerpted: bool = False
+    """The model has seen only part of some result."""
     files: dict[str, str] = field(default_factory=dict)
     """From a file's id to its name."""
     offered: list[str] = field(default_factory=list)

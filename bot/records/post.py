@@ -61,3 +61,4 @@ class Sent:
     messages: list[str] = field(default_factory=list)
     failures: int = 0
     blind_repeats: int = 0
+    given_up: bool = False

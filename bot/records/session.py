@@ -37,10 +37,14 @@ class Turn:
     step: str = ""
     answer_key: str = field(default_factory=lambda: new_id("answer"))
     drafted: bool = False
+    opened_by: str | None = None
+    """The agent whose forced first tool has been called."""
     proposed: int = 0
     """How many calls the model has proposed."""
     reads: list[str] = field(default_factory=list)
     """The reads made since the last write, whose results still stand."""
+    repeats: list[str] = field(default_factory=list)
+    """Earlier writes, unfinished or unknown, that the model proposed again."""
     usage: Usage = field(default_factory=Usage)
 
 
@@ -55,6 +59,7 @@ class Session:
     calls_made: int = 0
     has_floor: bool = False
     """The bot was the last to be addressed here, so a plain reply is meant for it."""
+    addressed_by: frozenset[str] = frozenset()
 
 
 def session_at(place: Place) -> str:

@@ -5,7 +5,7 @@ import logging
 import queue
 import sqlite3
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -45,6 +45,8 @@ class Database:
     def __init__(self, url: str) -> None:
         self.engine = open_engine(url)
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self.audit_observers: list[Callable[[Sequence[AuditEntry]], None]] = []
+        """Each is told, on the database's thread, of the entries that a commit has added."""
         self._connection: Connection | None = None
         self._thread = threading.Thread(target=self._serve, name="database", daemon=True)
         self._thread.start()
@@ -101,6 +103,9 @@ class Database:
             else:  # One job's failure must not fail the others.
                 for job in batch:
                     self._commit([job])
+        else:
+            for observer in self.audit_observers if transaction.audit else ():
+                observer(transaction.audit)
 
     def _disconnect(self) -> None:
         if self._connection:

@@ -1,5 +1,6 @@
 """The sender's side of the outbox."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,6 +14,12 @@ from agent_reach.bot.store.database import Database, Transaction
 from agent_reach.bot.store.dispatch import Dispatcher, Lane
 from agent_reach.bot.store.inbox import add_input
 
+SAVE_POST = text("""
+    INSERT INTO outbox (key, session_id, user_id, version, pending, claims, created_at, body)
+    VALUES (:key, :session, :user, 1, true, 0, :now, :body)
+    ON CONFLICT (key) DO UPDATE SET version = outbox.version + 1, pending = true, body = excluded.body
+    WHERE outbox.body <> excluded.body
+""")
 _CLAIM = text("""
     UPDATE outbox SET claims = claims + 1 WHERE session_id = :session AND pending
     RETURNING seq, version, claims, created_at, body, sent
@@ -32,6 +39,8 @@ class Delivery:
     in_doubt: bool
     """An attempt may have got through that `sent` doesn't show."""
     done: bool = False
+    diverted: Post | None = None
+    """To be sent in this one's stead."""
     audit: list[AuditEntry] = field(default_factory=list)
 
 
@@ -50,7 +59,7 @@ class Deliveries:
             for seq, version, claims, created_at, body, sent in sorted(map(tuple, rows))
         ]
 
-    async def report(self, deliveries: Sequence[Delivery]) -> None:
+    async def report(self, session: str, deliveries: Sequence[Delivery]) -> None:
         rows = [
             {
                 "seq": each.seq,
@@ -67,12 +76,23 @@ class Deliveries:
             if each.post.then and each.sent.place and each.sent.messages
         ]
 
+        diverted = [post_row(session, each.diverted) for each in deliveries if each.diverted]
+
         def write(transaction: Transaction) -> None:
             transaction.connection.execute(_REPORT, rows)
+            if diverted:
+                transaction.connection.execute(SAVE_POST, diverted)
             for arrival in arrivals:
                 add_input(transaction.connection, *arrival)
             transaction.audit += [entry for each in deliveries for entry in each.audit]
 
         await self._database.persist(write)
-        for session, _key, _body in arrivals:
-            self._dispatcher.wake(Lane("inbox", session))
+        for thread, _key, _body in arrivals:
+            self._dispatcher.wake(Lane("inbox", thread))
+        if diverted:
+            self._dispatcher.wake(Lane("outbox", session))
+
+
+def post_row(session: str, post: Post) -> dict[str, object]:
+    user = post.request.user if post.request else ""
+    return {"session": session, "key": post.key, "user": user, "now": time.time(), "body": POST.dump(post)}

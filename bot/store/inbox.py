@@ -32,9 +32,19 @@ class Inbox:
         self._dispatcher = dispatcher
 
     async def add(
-        self, session: str, key: str, input: Input, *, if_joined: bool = False, stop_by: str | None = None
+        self,
+        session: str,
+        key: str,
+        input: Input,
+        *,
+        if_joined: bool = False,
+        stop_by: str | None = None,
+        patient: bool = False,
     ) -> int | None:
-        """Store an input and return its place in line, or None for a repeat or a thread that the bot isn't in."""
+        """Store an input and return its place in line, or None for a repeat or a thread that the bot isn't in.
+
+        Raises `StoreUnavailable`, so that the event goes unacknowledged, unless it is `patient`.
+        """
         body = INPUT.dump(input)
 
         def store(transaction: Transaction) -> int | None:
@@ -46,7 +56,7 @@ class Inbox:
                 connection.execute(_FLAG_STOP, {"session": session, "user": stop_by, "seq": seq})
             return seq
 
-        if seq := await self._database.run(store):
+        if seq := await (self._database.persist if patient else self._database.run)(store):
             self._dispatcher.wake(Lane("inbox", session))
         return seq
 

@@ -13,8 +13,9 @@ from agent_reach.bot.records.inputs import Input
 from agent_reach.bot.records.post import Post
 from agent_reach.bot.records.schedule import Schedule
 from agent_reach.bot.records.session import Session, place_of
-from agent_reach.bot.store.codec import CALL, INPUT, POST, SCHEDULE, SESSION
+from agent_reach.bot.store.codec import CALL, INPUT, SCHEDULE, SESSION
 from agent_reach.bot.store.database import Database, Transaction
+from agent_reach.bot.store.deliveries import SAVE_POST, post_row
 from agent_reach.bot.store.dispatch import Dispatcher, Lane
 from agent_reach.tools.context import File
 
@@ -40,12 +41,6 @@ _SAVE_CALL = text("""
     INSERT INTO calls (id, session_id, trace_id, user_id, message, writes, is_open, awaits, created_at, body)
     VALUES (:id, :session, :trace, :user, :message, :writes, :is_open, :awaits, :created_at, :body)
     ON CONFLICT (id) DO UPDATE SET is_open = excluded.is_open, awaits = excluded.awaits, body = excluded.body
-""")
-_SAVE_POST = text("""
-    INSERT INTO outbox (key, session_id, user_id, version, pending, claims, created_at, body)
-    VALUES (:key, :session, :user, 1, true, 0, :now, :body)
-    ON CONFLICT (key) DO UPDATE SET version = outbox.version + 1, pending = true, body = excluded.body
-    WHERE outbox.body <> excluded.body
 """)
 _SAVE_TIMER = text("""
     INSERT INTO timers (key, session_id, due_at, body) VALUES (:key, :session, :due_at, :body)
@@ -145,8 +140,8 @@ class Journal:
     def uncommitted_file(self, id: str) -> File | None:
         return self._changes.blobs.get(id)
 
-    def set_timer(self, key: str, due_at: float, input: Input) -> None:
-        self._add(_SAVE_TIMER, key=key, due_at=due_at, body=INPUT.dump(input))
+    def set_timer(self, key: str, due_at: float, input: Input, session: str | None = None) -> None:
+        self._add(_SAVE_TIMER, session=session or self.id, key=key, due_at=due_at, body=INPUT.dump(input))
 
     def save_schedule(self, schedule: Schedule) -> None:
         self._add(_SAVE_SCHEDULE, id=schedule.id, owner=schedule.owner, body=SCHEDULE.dump(schedule))
@@ -167,7 +162,7 @@ class Journal:
         for call in self._changes.calls.values():
             self._add(_SAVE_CALL, **_columns(call))
         for post in self._changes.posts.values():
-            self._add(_SAVE_POST, key=post.key, user=post.request.user if post.request else "", body=POST.dump(post))
+            self._add(SAVE_POST, **post_row(self.id, post))
         for id, file in self._changes.blobs.items():
             self._add(_SAVE_BLOB, id=id, name=file.name, content=file.content)
         changes, self._changes = self._changes, _Changes()

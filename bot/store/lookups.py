@@ -12,7 +12,7 @@ from agent_reach.bot.records.schedule import Schedule
 from agent_reach.bot.records.session import Session
 from agent_reach.bot.store.codec import CALL, POST, SCHEDULE, SESSION
 from agent_reach.bot.store.database import Database
-from agent_reach.bot.store.tables import Blobs, Calls, Outbox, Schedules, Sessions
+from agent_reach.bot.store.tables import Blobs, Calls, Inbox, Outbox, Schedules, Sessions
 from agent_reach.tools.context import File
 
 T = TypeVar("T")
@@ -33,11 +33,14 @@ class Lookups:
                 return await self._first(select(Outbox.session_id).where(Outbox.key == target))
 
     async def sessions_serving(self, message: str) -> set[str]:
-        """Where the open calls that a message asked for are, which after a move isn't its own thread."""
-        return set(await self._all(select(Calls.session_id).where(Calls.message == message, text("is_open"))))
+        """The session that received a message, and any other to which its open calls have moved."""
+        received = await self._all(select(Inbox.session_id).where(Inbox.key == message))
+        if not received:
+            return set()
+        return {*received, *await self._all(select(Calls.session_id).where(Calls.message == message, text("is_open")))}
 
     async def session(self, id: str) -> Session | None:
-        body = await self._first(select(Sessions.body).where(Sessions.id == id))
+        body: str | None = await self._first(select(col(Sessions.body)).where(Sessions.id == id))
         return SESSION.load(body) if body else None
 
     async def call(self, id: str) -> Call | None:

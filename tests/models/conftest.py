@@ -2,7 +2,7 @@ import pytest
 
 from agent_reach.bot.models.connect import open_model
 from agent_reach.bot.models.settings import ModelSettings
-from tests.fakes.model import ScriptedModel
+from agent_reach.bot.testing.model import ScriptedModel
 
 
 @pytest.fixture

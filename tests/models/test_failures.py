@@ -6,7 +6,7 @@ import time_machine
 from aiohttp import web
 
 from agent_reach.bot.models.model import ContextOverflow, ModelUnavailable
-from tests.fakes.model import DONE, HANG_UP, ScriptedModel, delta, fail
+from agent_reach.bot.testing.model import DONE, HANG_UP, ScriptedModel, delta, fail
 from tests.models.shop import ASK, TOOLS, after
 
 HALF_A_CALL = delta(tool_calls=[{"index": 0, "function": {"name": "shop__get_stock", "arguments": "{}"}}])

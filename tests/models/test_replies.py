@@ -6,7 +6,7 @@ import json
 import pytest
 
 from agent_reach.bot.models.model import Reply, ToolCall, Usage
-from tests.fakes.model import DONE, delta
+from agent_reach.bot.testing.model import DONE, delta
 from tests.models.shop import ASK, TOOLS, after, calls_of
 
 A, B = '{"sku": "A"}', '{"sku": "B"}'

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from agent_reach.bot.models.model import ModelUnavailable, Reply, Said, ToolCall, ToolOutput
 from agent_reach.bot.models.schemas import reduced
-from tests.fakes.model import fail, say
+from agent_reach.bot.testing.model import fail, say
 from tests.models.shop import ASK, SALES, STOCK, TOOLS, after, tool
 
 

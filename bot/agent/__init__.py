@@ -1,0 +1,1 @@
+"""Turns, calls and approvals. Knows no platform and no SQL."""

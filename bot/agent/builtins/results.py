@@ -1,0 +1,113 @@
+"""Working on a stored result without passing it through the model."""
+
+import asyncio
+import re
+from dataclasses import asdict
+from typing import Any, Literal
+
+from pydantic_core import from_json
+
+from agent_reach.bot.agent.desk import Desk, current_desk
+from agent_reach.bot.agent.reading import keep_file
+from agent_reach.bot.agent.reports import table_parts
+from agent_reach.bot.chat.views import Card
+from agent_reach.bot.records import new_id
+from agent_reach.bot.records.post import Upload
+from agent_reach.permissions.injection import injection_in
+from agent_reach.tools import File, ToolError, tool
+from agent_reach.tools.tables import Aggregate, Condition, Table, page, query, table_in, to_chart, to_csv, to_xlsx
+
+ENVELOPE_TOKENS = 50
+TIMEOUT = 120
+
+
+@tool.read(timeout=TIMEOUT)
+async def read_result(result_id: str, start: int = 0, find: str | None = None) -> Any:
+    """Use to read more of a shortened result.
+
+    Args:
+        result_id: Such as r1.
+        start: The `next_start` of the last page.
+        find: Only the parts that contain this text.
+    """
+    desk = current_desk.get()
+    tokens = desk.bot.config.limits.result_tokens - ENVELOPE_TOKENS
+    return _watched(desk, await asyncio.to_thread(page, await _stored(desk, result_id), start, tokens, find))
+
+
+@tool.read(timeout=TIMEOUT)
+async def query_result(
+    result_id: str,
+    where: tuple[Condition, ...] = (),
+    group_by: tuple[str, ...] = (),
+    aggregates: tuple[Aggregate, ...] = (),
+    order_by: str | None = None,
+    descending: bool = False,
+    columns: tuple[str, ...] = (),
+    limit: int | None = None,
+) -> Any:
+    """Use to filter, total or sort all the rows of a stored table.
+
+    Args:
+        result_id: Such as r1, or r1.March for one of several tables.
+    """
+    desk = current_desk.get()
+    table = await _table(desk, result_id)
+    found = await asyncio.to_thread(query, table, where, group_by, aggregates, order_by, descending, columns, limit)
+    return _watched(desk, {"columns": found.columns, "rows": found.rows})
+
+
+@tool.read(timeout=TIMEOUT)
+async def export_result(
+    result_id: str,
+    format: Literal["table", "csv", "xlsx", "bar", "line", "pie"],
+    title: str = "result",
+    x: str | None = None,
+    y: tuple[str, ...] = (),
+) -> dict[str, str]:
+    """Use to post a stored table here as a table, file or chart. Another tool can attach the file by its id.
+
+    Args:
+        result_id: Such as r1.
+        x: A chart's column of labels.
+        y: A chart's columns of numbers.
+    """
+    desk = current_desk.get()
+    table, request = await _table(desk, result_id), desk.turn.request
+    if format == "table":
+        desk.post(new_id("table"), Card(title=title, parts=table_parts(asdict(table))), request, desk.memory.holdings)
+        return {"posted": "The table is shown, so don't repeat it."}
+    stem = re.sub(r"[^\w-]+", "_", title).strip("_")[:60] or "result"
+    if format == "csv" or format == "xlsx":
+        file = File(f"{stem}.{format}", await asyncio.to_thread(to_csv if format == "csv" else to_xlsx, table))
+    else:
+        chart = await asyncio.to_thread(to_chart, table, format, x or table.columns[0], y or table.columns[-1:], title)
+        file = File(f"{stem}.png", chart)
+    id = keep_file(desk, file)
+    desk.post(new_id("upload"), Upload(id), request, desk.memory.holdings)
+    return {"posted": file.name, "file_id": id}
+
+
+async def _stored(desk: Desk, result_id: str) -> Any:
+    """Only what this session remembers, so one conversation can't read another's."""
+    blob = desk.memory.results.get(result_id)
+    file = await desk.file(blob) if blob else None
+    if file is None:
+        known = ", ".join(list(desk.memory.results)[-10:]) or "none"
+        raise ToolError(f"No result {result_id!r} is stored here, or it has expired. The latest are: {known}.")
+    return await asyncio.to_thread(from_json, file.content)
+
+
+async def _table(desk: Desk, result_id: str) -> Table:
+    id, _, name = result_id.partition(".")
+    table = await asyncio.to_thread(table_in, await _stored(desk, id), name or None)
+    if table is None:
+        raise ToolError(f"{id} is not a table. Use reach.read_result.")
+    return table
+
+
+def _watched(desk: Desk, data: dict[str, Any]) -> dict[str, Any]:
+    """An injection may lie in a part that the first excerpt left out."""
+    if desk.memory.tainted and not desk.memory.suspect:
+        desk.memory.suspect = injection_in(str(data.get("rows", ())[:50] or data)[:20_000])
+    return data

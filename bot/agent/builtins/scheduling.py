@@ -1,0 +1,64 @@
+"""Making a schedule."""
+
+import time
+from datetime import datetime
+from typing import Literal
+
+from agent_reach.bot.agent.desk import current_desk
+from agent_reach.bot.agent.recurrence import first_runs
+from agent_reach.bot.agent.schedules import arm, local
+from agent_reach.bot.language import _
+from agent_reach.bot.records.schedule import Schedule
+from agent_reach.tools import Context, DateTime, ToolError, tool
+
+MOST_PER_PERSON = 50
+
+
+@tool.write
+async def create_schedule(
+    ctx: Context, text: str, kind: Literal["task", "reminder"], cron: str | None = None, at: DateTime | None = None
+) -> dict[str, str]:
+    """Use when someone wants something done or said here later, or regularly.
+
+    Args:
+        text: A task as a complete request, without its timing, or a reminder's words.
+        cron: To repeat, in the requester's time zone, such as `0 9 * * mon-fri`.
+        at: For one time only, such as `tomorrow 3pm`.
+    """
+    desk = current_desk.get()
+    if len(await desk.bot.store.find.schedules(ctx.user.id)) >= MOST_PER_PERSON:
+        raise ToolError(_("You already have {limit} schedules. Delete one first.", limit=MOST_PER_PERSON))
+    call = desk.journal.calls[ctx.idempotency_key]
+    schedule = Schedule(
+        owner=ctx.user.id,
+        owner_name=ctx.user.name,
+        place=desk.place,
+        direct=desk.session.direct,
+        text=text,
+        reminder=kind == "reminder",
+        timezone=ctx.user.timezone,
+        cron=cron,
+        next_at=_times(cron, at, ctx.user.timezone)[0].timestamp(),
+        locale=ctx.user.locale,
+        agent=call.agent,
+        tainted=call.provenance.tainted,
+        holdings=call.holdings,
+    )
+    arm(desk, schedule)
+    return {"first_run": local(schedule.next_at, schedule.timezone)}
+
+
+@create_schedule.preview
+async def show_run_times(ctx: Context, cron: str | None, at: DateTime | None) -> str:
+    times = [local(each.timestamp(), ctx.user.timezone) for each in _times(cron, at, ctx.user.timezone)]
+    return "\n".join([_("Next runs:") if cron else _("Runs once:"), *times])
+
+
+def _times(cron: str | None, at: datetime | None, timezone: str) -> list[datetime]:
+    if cron and not at:
+        return first_runs(cron, timezone, 3)
+    if cron or not at:
+        raise ToolError("Give either cron or at.")
+    if at.timestamp() <= time.time():
+        raise ToolError(_("That time has passed."))
+    return [at]

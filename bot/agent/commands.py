@@ -1,0 +1,103 @@
+"""The commands that need no model."""
+
+from collections.abc import Mapping
+
+from pydantic_core import to_json
+
+from agent_reach.bot.agent import command_syntax, home
+from agent_reach.bot.agent.desk import Desk
+from agent_reach.bot.agent.proposals import propose
+from agent_reach.bot.agent.steps import withdraw
+from agent_reach.bot.chat.views import Card, Part, Text
+from agent_reach.bot.language import _
+from agent_reach.bot.mistakes import did_you_mean
+from agent_reach.bot.records import new_id
+from agent_reach.bot.records.memory import Exchange, Memory, Step
+from agent_reach.bot.records.session import Request, Turn
+from agent_reach.permissions.audience import Holding
+from agent_reach.permissions.roles import Principal
+from agent_reach.tools.results import BadArguments
+from agent_reach.tools.tool import Tool
+
+LISTED_TOOLS = 30
+
+
+async def obey(desk: Desk, command: str, person: Principal, request: Request) -> None:
+    match command:
+        case "help":
+            _help(desk, person, request)
+        case "whoami":
+            desk.post(new_id("notice"), home.who_card(person), request)
+        case "stop":
+            stop(desk, request.user)
+        case "new":
+            start_over(desk)
+            desk.say(_("Starting afresh. I've forgotten this conversation, and any waiting cards still work."), request)
+        case "home":
+            await desk.platform.show_home(request.user, await home.home_cards(desk.bot, desk.place.platform, person))
+            desk.say(_("I've put your home page in my own chat with you."), request)
+        case "schedules":
+            await home.post_schedules(desk, person, request)
+
+
+def stop(desk: Desk, user: str) -> None:
+    """Intake has already flagged any running turn. What remains is this person's waiting calls."""
+    own = [call for call in desk.journal.calls.values() if call.request.user == user]
+    if withdrawn := withdraw(desk, own, "stopped", _("Stopped by the requester.")):
+        desk.say(_("Stopped. Requests withdrawn: {count}.", count=len(withdrawn)))
+    else:
+        desk.say(_("Nothing of yours is running or waiting here now."))
+
+
+def start_over(desk: Desk) -> None:
+    desk.session.memory, desk.session.agent = Memory(), None
+
+
+def is_run(desk: Desk, name: str, rest: str) -> bool:
+    """ "run shop.get_stock" is a command even when misspelt, and "run the numbers" is not."""
+    if rest and not command_syntax.looks_like_arguments(rest):
+        return any(name in (tool.name, tool.full_name) for tool in desk.bot.toolbox.all.values() if "_" in name)
+    return bool(rest) or "." in name or "_" in name or any(tool.name == name for tool in desk.bot.toolbox.all.values())
+
+
+async def begin_run(desk: Desk, request: Request, name: str, rest: str) -> None:
+    usable = await desk.usable(request, desk.session.agent)
+    tool = usable.named(name)
+    if tool is None:
+        hint = did_you_mean(name, [*usable.own, *(each.name for each in usable.own.values())])
+        desk.say(_("You have no tool named {name}.{hint} Say `help` for a list.", name=name, hint=hint), request)
+        desk.audit("decision", request, "deny", tool=name[:100], cause="scope")
+    elif not rest and tool.schema.get("required"):
+        desk.post(new_id("notice"), home.tool_card([tool]), request, frozenset({Holding.of(tool)}))
+    else:
+        try:
+            await call_directly(desk, request, tool.full_name, command_syntax.parse_arguments(rest))
+        except BadArguments as error:
+            desk.say(str(error), request)
+
+
+async def call_directly(desk: Desk, request: Request, tool: str, arguments: Mapping[str, str]) -> None:
+    desk.session.turn = Turn(request, "show_result")
+    await propose(desk, Step(exchanges=[Exchange(new_id("x"), tool, to_json(arguments).decode())]))
+
+
+def _help(desk: Desk, person: Principal, request: Request) -> None:
+    tools: list[Tool] = list(desk.bot.toolbox.usable(person, desk.session.agent).own.values())
+    commands = (
+        ("run TOOL key=value …", _("Call a tool yourself, with no model.")),
+        ("whoami", _("Your roles and scopes.")),
+        ("stop", _("Stop what I'm doing for you here.")),
+        ("new", _("Forget this conversation.")),
+        ("schedules", _("List, pause and delete schedules.")),
+        ("home", _("What waits for you, and what you have done.")),
+    )
+    intro = _("Mention me or send me a direct message, and ask in your own words. Changes wait for your approval.")
+    parts: list[Part] = [Text(text=intro), Text(text="\n".join(f"{name}  –  {does}" for name, does in commands))]
+    if agents := desk.bot.config.agents:
+        parts.append(
+            Text(text=_("Begin with an agent's name and a colon to ask it: {names}.", names=", ".join(agents)))
+        )
+    parts.append(Text(text=_("Your tools: {count}", count=len(tools)), style="heading"))
+    if listed := tools[:LISTED_TOOLS]:
+        parts.append(Text(text="\n".join(map(home.signature, listed))))
+    desk.post(new_id("notice"), Card(title=_("Help"), parts=tuple(parts)), request, frozenset(map(Holding.of, listed)))

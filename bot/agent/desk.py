@@ -1,0 +1,148 @@
+"""What a worker has at hand while it handles one input."""
+
+import asyncio
+from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent_reach.bot.agent.allowance import Allowance
+from agent_reach.bot.agent.audiences import Audiences
+from agent_reach.bot.agent.courtesies import Courtesies
+from agent_reach.bot.agent.people import People, as_user
+from agent_reach.bot.agent.policy import Policy
+from agent_reach.bot.agent.toolbox import Toolbox, Usable
+from agent_reach.bot.chat.events import Click, Message, Place
+from agent_reach.bot.chat.platform import Platform
+from agent_reach.bot.chat.views import notice
+from agent_reach.bot.config import Config
+from agent_reach.bot.models.model import Model
+from agent_reach.bot.records import new_id
+from agent_reach.bot.records.audit import AuditEntry, AuditKind
+from agent_reach.bot.records.call import Call
+from agent_reach.bot.records.memory import Memory
+from agent_reach.bot.records.post import Content, Person, Post, Whisper
+from agent_reach.bot.records.session import Request, Session, Turn
+from agent_reach.bot.store.journal import Journal
+from agent_reach.bot.store.store import Store
+from agent_reach.permissions.audience import Holding
+from agent_reach.permissions.roles import Principal
+from agent_reach.tools.context import Caller, File, User
+from agent_reach.tools.executor import Executor
+from agent_reach.tools.secrets import Redactor
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    """All that lives as long as the process."""
+
+    config: Config
+    store: Store
+    platforms: Mapping[str, Platform]
+    policy: Policy
+    people: People
+    audiences: Audiences
+    toolbox: Toolbox
+    executor: Executor
+    redactor: Redactor
+    allowance: Allowance
+    agent_models: Mapping[str | None, Model]
+    """By agent. None is the main model."""
+    summarisers: Mapping[str, Model]
+    """By source."""
+    courtesies: Courtesies
+
+
+@dataclass(slots=True)
+class Desk:
+    bot: Services
+    journal: Journal
+    touched: dict[str, Request] = field(default_factory=dict)
+    """The requests whose calls have changed, by trace id. Their traces are brought up to date at the end."""
+    new_trace: str | None = None
+    """A trace that began here, so that none of its calls need be fetched."""
+    sign: tuple[Message, asyncio.Task[None]] | None = None
+
+    @property
+    def session(self) -> Session:
+        return self.journal.session
+
+    @property
+    def memory(self) -> Memory:
+        return self.session.memory
+
+    @property
+    def place(self) -> Place:
+        return self.session.place
+
+    @property
+    def platform(self) -> Platform:
+        return self.bot.platforms[self.place.platform]
+
+    @property
+    def turn(self) -> Turn:
+        assert self.session.turn
+        return self.session.turn
+
+    def calls_of(self, step: str) -> list[Call]:
+        return [call for call in self.journal.calls.values() if call.step == step]
+
+    def new_request(self, person: Principal, **details: Any) -> Request:
+        request = Request(person.identity.id, person.identity.name, person.identity.locale, **details)
+        self.new_trace = request.trace_id
+        return request
+
+    async def person(self, user: str) -> Principal | None:
+        return await self.bot.people.person(self.place.platform, user)
+
+    async def requester(self, request: Request) -> Principal:
+        return await self.bot.people.requester(self.place.platform, request)
+
+    async def usable(self, request: Request, agent: str | None) -> Usable:
+        return self.bot.toolbox.usable(await self.requester(request), agent, read_only=request.role is not None)
+
+    async def caller(self, call: Call) -> Caller:
+        """What the executor needs to know to serve this call."""
+        user = as_user(await self.requester(call.request))
+        named = [
+            id
+            for id in self.memory.files.keys() | call.names.keys()
+            if id.startswith("file_") and id in str(call.arguments)
+        ]
+        files = {id: file for id in named if (file := await self.file(id))}
+        return Caller(user, call.request.trace_id, call.id, self._find_user, files)
+
+    async def file(self, id: str) -> File | None:
+        return self.journal.uncommitted_file(id) or await self.bot.store.find.file(id)
+
+    def post(
+        self, key: str, content: Content | None, request: Request | None, holdings: frozenset[Holding] = frozenset()
+    ) -> None:
+        """Show something in this session's own place, to an audience that may see `holdings`."""
+        self.journal.post(Post(key, self.place, content, request, frozenset() if self.session.direct else holdings))
+
+    def say(self, text: str, request: Request | None = None) -> None:
+        self.post(new_id("notice"), notice(text), request)
+
+    def whisper(self, click: Click, text: str) -> None:
+        if click.place:
+            self.journal.post(Post(new_id("whisper"), click.place, Whisper(click.user, text)))
+        else:
+            self.journal.post(Post(new_id("notice"), Person(click.platform, click.user), notice(text)))
+
+    def show_work(self, message: Message) -> None:
+        """Put up a sign of work, which comes down when this input has been handled."""
+        self.sign = (message, self.bot.courtesies.start(self.platform.show_work(message.place, message.id, True)))
+
+    def audit(
+        self, kind: AuditKind, request: Request, outcome: str, *, tool: str = "", by: str | None = None, **detail: Any
+    ) -> None:
+        self.journal.audit(AuditEntry(kind, request.trace_id, by or request.user, outcome, tool, detail))
+
+    async def _find_user(self, user: str) -> User | None:
+        person = await self.person(user)
+        return as_user(person) if person else None
+
+
+current_desk: ContextVar[Desk] = ContextVar("current_desk")
+"""For the built-in tools, whose `Context` holds no more than any other tool's."""

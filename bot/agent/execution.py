@@ -1,0 +1,172 @@
+"""Running an approved call, a write at most once, and finding out what it did."""
+
+import time
+from dataclasses import replace
+from functools import partial
+
+from pydantic_core import to_json
+
+from agent_reach.bot.agent import history
+from agent_reach.bot.agent.desk import Desk
+from agent_reach.bot.agent.gate import still_allowed
+from agent_reach.bot.agent.ledger import move, refuse
+from agent_reach.bot.agent.policy import BUILTIN_SOURCE
+from agent_reach.bot.agent.reading import Excerpt, distrust, excerpt, summary
+from agent_reach.bot.language import _
+from agent_reach.bot.records import new_id
+from agent_reach.bot.records.call import Call, State
+from agent_reach.bot.records.inputs import Alarm, LateResult
+from agent_reach.bot.store.journal import Superseded
+from agent_reach.tools.results import Pending, Result
+from agent_reach.tools.tool import Tool
+
+MAX_ATTEMPTS = 2
+"""For an idempotent write. Any other has one."""
+
+LOOK_AGAIN_AFTER = (10, 60, 600)
+"""Seconds between looks for the effect of a write whose outcome is unknown."""
+
+MAX_CHECKS = 200
+"""How often `verify` may answer `Pending`."""
+
+
+async def run_read(desk: Desk, call: Call) -> None:
+    tool = desk.bot.toolbox.all[call.tool]
+    caller = await desk.caller(call)
+    began = time.perf_counter()
+    result = await desk.bot.executor.run(tool, call.arguments, caller)
+    call.seconds = round(time.perf_counter() - began, 3)
+    shown = None
+    if summariser := desk.bot.summarisers.get(tool.source):
+        shown = await summary(desk, result, summariser, history.latest_request(desk.memory))
+    _conclude(desk, call, tool, "succeeded" if result.status == "success" else "failed", result, shown)
+
+
+async def run_write(desk: Desk, call: Call) -> None:
+    tool = desk.bot.toolbox.all[call.tool]
+    if call.undoes and tool.verify and await _verify(desk, desk.journal.calls[call.undoes], tool) is not True:
+        refuse(desk, call, "failed", "changed_since", _("Not undone: the original change is no longer in place."))
+        return
+    await _start(desk, call)
+    if desk.journal.stopped_by(call.request.user):
+        refuse(desk, call, "withdrawn", "stopped", _("Stopped by the requester."))
+        return
+    await _attempt(desk, call, tool)
+    await _retry_if_safe(desk, call, tool)
+
+
+async def recover(desk: Desk, call: Call) -> None:
+    """A write had started when its worker died."""
+    tool = desk.bot.toolbox.all.get(call.tool)
+    result = Result("unknown", None, "interrupted", _("The bot was interrupted while this was running."))
+    await settle_write(desk, call, tool, result)
+    if tool:
+        await _retry_if_safe(desk, call, tool)
+
+
+async def take_late_result(desk: Desk, call: Call, result: Result) -> None:
+    certain_failure = result.status == "error" and call.attempts == 1 and call.check != "verified"
+    if result.status == "success" or certain_failure:
+        call.closed_by = None
+        await settle_write(desk, call, desk.bot.toolbox.all.get(call.tool), result)
+
+
+async def check_again(desk: Desk, call: Call) -> None:
+    if call.result and (call.state == "unknown" or (call.state == "succeeded" and call.check == "pending")):
+        await settle_write(desk, call, desk.bot.toolbox.all.get(call.tool), call.result)
+
+
+async def settle_write(desk: Desk, call: Call, tool: Tool | None, result: Result) -> None:
+    """Read the effect back, and give the call the state that the evidence supports."""
+    call.result = result
+    if result.status == "error":
+        _conclude(desk, call, tool, "failed", result)
+        return
+    call.can_undo |= bool(tool and tool.undo and result.status == "success" and not call.undoes)
+    found = await _verify(desk, call, tool) if tool and tool.verify else None
+    call.checks += 1
+    if isinstance(found, Pending) and call.checks >= MAX_CHECKS:
+        found = False
+
+    call.check = "verified" if found is True else "pending" if isinstance(found, Pending) else "unchecked"
+    if found is True:
+        result = Result("success", result.data, None, _("Done, and verified by reading it back."))
+    elif result.status == "success" and found is False:  # Finding no effect proves nothing: it may yet appear.
+        result = Result("unknown", result.data, "not_verified", _("It reported success, but the change wasn't found."))
+
+    if isinstance(found, Pending):
+        _look_again(desk, call, max(found.seconds, 1))
+    elif result.status == "unknown" and tool and tool.verify and call.checks <= len(LOOK_AGAIN_AFTER):
+        _look_again(desk, call, LOOK_AGAIN_AFTER[call.checks - 1])
+    _conclude(desk, call, tool, "succeeded" if result.status == "success" else "unknown", result)
+
+
+async def _start(desk: Desk, call: Call) -> None:
+    call.attempts += 1
+    desk.turn.reads.clear()
+    move(desk, call, "started")
+    await desk.journal.commit()
+
+
+async def _attempt(desk: Desk, call: Call, tool: Tool) -> None:
+    executor, caller = desk.bot.executor, await desk.caller(call)
+    on_late = partial(_report_late, desk, call)
+    began = time.perf_counter()
+    if call.undoes:
+        original = desk.journal.calls[call.undoes].result
+        result = await executor.undo(tool, call.arguments, caller, original and original.data, on_late)
+    else:
+        result = await executor.run(tool, call.arguments, caller, on_late)
+    call.seconds = round(time.perf_counter() - began, 3)
+    # A repeat that fails says nothing of the first attempt.
+    await settle_write(desk, call, tool, replace(result, status="unknown") if _failed_repeat(call, result) else result)
+    try:
+        await desk.journal.commit()
+    except Superseded:
+        if tool.source != BUILTIN_SOURCE:  # A built-in's effect was in the commit that has just been refused.
+            await on_late(result)
+        raise
+
+
+def _failed_repeat(call: Call, result: Result) -> bool:
+    return call.attempts > 1 and result.status == "error"
+
+
+async def _retry_if_safe(desk: Desk, call: Call, tool: Tool) -> None:
+    unanswered = call.state == "unknown" and call.result and call.result.error_code != "not_verified"
+    repeatable = tool.idempotent and not call.undoes and call.attempts < MAX_ATTEMPTS
+    if unanswered and repeatable and await still_allowed(desk, call):
+        await _start(desk, call)
+        await _attempt(desk, call, tool)
+
+
+async def _report_late(desk: Desk, call: Call, result: Result) -> None:
+    await desk.bot.store.inbox.add(desk.journal.id, new_id("late"), LateResult(call.id, result), patient=True)
+
+
+async def _verify(desk: Desk, call: Call, tool: Tool) -> bool | Pending | None:
+    """For an undo, the effect to find is that the original change is gone."""
+    original = desk.journal.calls[call.undoes] if call.undoes else call
+    data = original.result.data if original.result else None
+    found = await desk.bot.executor.verify(tool, call.arguments, await desk.caller(original), data)
+    return (found is False or None) if call.undoes else found
+
+
+def _look_again(desk: Desk, call: Call, seconds: float) -> None:
+    desk.journal.set_timer(f"verify:{call.id}", time.time() + seconds, Alarm(call.id, "verify"))
+
+
+def _with_edits(call: Call, result: Result) -> Result:
+    if not call.edited:
+        return result
+    edit = f"The requester changed the arguments to {to_json(call.arguments).decode()}."
+    return replace(result, human_message=f"{result.human_message or ''} {edit}".strip())
+
+
+def _conclude(
+    desk: Desk, call: Call, tool: Tool | None, state: State, result: Result, shown: Excerpt | None = None
+) -> None:
+    shown = shown or excerpt(desk, _with_edits(call, result))
+    if not (tool and tool.trusted):
+        call.flagged = distrust(desk, shown.text)
+    move(desk, call, state, result, shown=shown)

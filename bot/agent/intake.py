@@ -1,0 +1,86 @@
+"""Giving each event to its session's inbox. Nothing is decided here, so that it can be acknowledged at once."""
+
+from collections.abc import Sequence
+
+from agent_reach.bot.agent import forms, home
+from agent_reach.bot.agent.approvals import InVain, require_editable
+from agent_reach.bot.agent.clicks import ON_TOOLS, gone
+from agent_reach.bot.agent.command_syntax import command_in
+from agent_reach.bot.agent.desk import Services
+from agent_reach.bot.agent.worker import Worker
+from agent_reach.bot.chat.events import Click, Event, Message, Place, Rewording
+from agent_reach.bot.chat.views import Card, Form, notice
+from agent_reach.bot.language import _, speaking
+from agent_reach.bot.records.session import address_of, session_at
+from agent_reach.permissions.roles import Principal
+
+
+class Intake:
+    def __init__(self, bot: Services, worker: Worker) -> None:
+        self._bot = bot
+        self._worker = worker
+        self._inbox = bot.store.inbox
+
+    async def accept(self, event: Event) -> None:
+        match event:
+            case Message():
+                await self._accept_message(event)
+            case Rewording():
+                await self._accept_rewording(event)
+            case Click():
+                await self._accept_click(event)
+
+    async def form_for(self, click: Click) -> Form | str:
+        person = await self._bot.people.person(click.platform, click.user)
+        if person is None:
+            return _("I couldn't tell who you are, so nothing has changed. Try again soon.")
+        with speaking(person.identity.locale):
+            try:
+                return await self._form(click, person)
+            except InVain as objection:
+                return str(objection)
+
+    async def home_for(self, platform: str, user: str) -> Sequence[Card]:
+        if person := await self._bot.people.person(platform, user):
+            return await home.home_cards(self._bot, platform, person)
+        return [notice(_("I couldn't tell who you are, so I can't act for you. Try again soon."))]
+
+    async def _accept_message(self, message: Message) -> None:
+        place = message.place
+        channel = self._bot.config.channels.get(place.channel)
+        if message.from_app:
+            begins = place.thread is None and channel is not None and channel.on_post is not None
+        else:
+            begins = message.direct or message.mentions_bot
+        if not begins and place.thread is None:
+            return
+        session = session_at(place if message.direct else place.under(message.id))
+        stop_by = message.author if not message.from_app and command_in(message.text) == "stop" else None
+        seq = await self._inbox.add(
+            session, address_of(place, message.id), message, if_joined=not begins, stop_by=stop_by
+        )
+        if seq and stop_by:
+            self._worker.notice_stop(session, stop_by, seq)
+
+    async def _accept_rewording(self, change: Rewording) -> None:
+        address = address_of(change.place, change.message)
+        for session in await self._bot.store.find.sessions_serving(address):
+            await self._inbox.add(session, f"{address}~{change.id}@{session}", change)
+
+    async def _accept_click(self, click: Click) -> None:
+        session = None if click.action in ON_TOOLS else await self._bot.store.find.session_of(click.target)
+        if session is None:
+            direct = await self._bot.platforms[click.platform].direct_channel(click.user)
+            session = session_at(Place(platform=click.platform, channel=direct))
+        await self._inbox.add(session, f"{click.platform}:click:{click.id}", click)
+
+    async def _form(self, click: Click, person: Principal) -> Form:
+        call = await self._bot.store.find.call(click.target) if click.action == "edit" else None
+        if call:
+            require_editable(call, click)
+        tool = self._bot.toolbox.usable(person).tools.get(call.tool if call else click.target)
+        if tool is None:
+            raise InVain(
+                gone() if click.action == "edit" and not call else _("You may not use this tool, or it is gone.")
+            )
+        return forms.edit_form(tool, call) if call else forms.run_form(tool)

@@ -1,0 +1,77 @@
+"""Moving a call from state to state, so that its row, the audit log, its cards and the history never disagree."""
+
+from dataclasses import replace
+from typing import Any
+
+from agent_reach.bot.agent.cards import call_card, copy_card
+from agent_reach.bot.agent.desk import Desk
+from agent_reach.bot.agent.reading import Excerpt, excerpt
+from agent_reach.bot.language import speaking
+from agent_reach.bot.records.audit import AuditKind
+from agent_reach.bot.records.call import MOVES, UNSTARTED, Call, State
+from agent_reach.bot.records.memory import Step
+from agent_reach.bot.records.post import Post
+from agent_reach.tools.digest import digest
+from agent_reach.tools.results import Result
+
+WAITING = digest(Result("waiting", human_message="Not run yet: it is waiting for approval on a card."), 100, "").text
+MASK = "•••"
+
+
+def move(desk: Desk, call: Call, state: State, result: Result | None = None, *, shown: Excerpt | None = None) -> None:
+    """`shown` is what the model is told, where that isn't simply an excerpt of `result`."""
+    if state not in MOVES.get(call.state, ()):
+        raise RuntimeError(f"{call.id} can't move from {call.state} to {state}")
+    call.state = state
+    if result:
+        call.result = result if call.writes else replace(result, data=None)
+        call.excerpt, stored_as = shown or excerpt(desk, result)
+        call.stored = desk.memory.results[stored_as] if stored_as else None
+    elif state in UNSTARTED:
+        call.excerpt = WAITING
+    if state not in UNSTARTED:
+        error, check = result and result.error_code, call.check if state == "succeeded" and call.writes else None
+        audit_call(
+            desk,
+            call,
+            "call",
+            state,
+            error=error,
+            check=check,
+            seconds=call.seconds,
+            flagged=bool(call.flagged) or None,
+        )
+    record(desk, call)
+    if call.undoes and state in ("succeeded", "failed"):
+        original = desk.journal.calls[call.undoes]
+        original.undone = state == "succeeded"
+        record(desk, original)
+
+
+def refuse(desk: Desk, call: Call, state: State, code: str, message: str) -> None:
+    """End a call that hasn't run."""
+    move(desk, call, state, Result("error", None, code, message))
+
+
+def record(desk: Desk, call: Call) -> None:
+    """Save a call, and bring all that shows it up to date."""
+    desk.journal.save(call)
+    desk.touched[call.request.trace_id] = call.request
+    for entry in desk.memory.entries:
+        for exchange in entry.exchanges if isinstance(entry, Step) else ():
+            if exchange.call == call.id:
+                exchange.output = call.excerpt
+    call.has_card |= call.state in ("waiting", "started")
+    if call.has_card:
+        with speaking(call.request.locale):
+            desk.post(f"card:{call.id}", call_card(call), call.request, call.holdings)
+    for number, copy in enumerate(call.copies):
+        with speaking(copy.locale):
+            desk.journal.post(Post(f"copy:{call.id}:{number}", copy.to, copy_card(call, copy), call.request))
+
+
+def audit_call(desk: Desk, call: Call, kind: AuditKind, outcome: str, *, by: str | None = None, **detail: Any) -> None:
+    arguments = dict.fromkeys(call.arguments, MASK) if call.personal else call.arguments
+    detail |= {"call": call.id, "revision": call.revision, "arguments": arguments, "undoes": call.undoes}
+    given = {name: value for name, value in detail.items() if value is not None}
+    desk.audit(kind, call.request, outcome, tool=call.tool, by=by, **given)

@@ -1,0 +1,23 @@
+"""Values as a person must see them before approving: whole, and with nothing hidden."""
+
+import re
+import unicodedata
+
+from pydantic_core import to_json
+
+# Letters and marks by category, which nevertheless draw nothing.
+_BLANKS = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
+_UNUSUAL = re.compile(r"[^\n -~]")
+
+
+def legible(value: object) -> str:
+    text = value if isinstance(value, str) and value and value == value.strip() else to_json(value).decode()
+    return _UNUSUAL.sub(_revealed, text)
+
+
+def _revealed(found: re.Match[str]) -> str:
+    character = found[0]
+    hidden = unicodedata.category(character)[0] in "CZ" and character != "\u3000"
+    return f"⟨U+{ord(character):04X}⟩" if hidden or _BLANKS.match(character) else character

@@ -1,0 +1,186 @@
+"""What a message, or a change to one, starts."""
+
+import re
+import time
+from dataclasses import replace
+
+from agent_reach.bot.agent import command_syntax, commands, reading
+from agent_reach.bot.agent.desk import Desk
+from agent_reach.bot.agent.history import fit
+from agent_reach.bot.agent.legible import legible
+from agent_reach.bot.agent.steps import withdraw
+from agent_reach.bot.chat.events import Message, Rewording
+from agent_reach.bot.config import OnPost
+from agent_reach.bot.language import _, speaking
+from agent_reach.bot.records.memory import Words
+from agent_reach.bot.records.session import Request, Turn, address_of, session_at
+from agent_reach.permissions.injection import injection_in
+from agent_reach.permissions.roles import Principal
+
+DM_SILENCE = 3600
+"""Seconds after which a DM's next top-level message begins a new conversation."""
+
+MAX_ATTACHMENTS = 10
+_ADDRESSED = re.compile(r"([\w-]+)\s*[:：]\s*(.+)", re.DOTALL)
+
+
+async def begin_message(desk: Desk, message: Message) -> None:
+    session = desk.session
+    session.direct = message.direct
+    channel = desk.bot.config.channels.get(desk.place.channel)
+    if message.from_app and channel and channel.on_post and message.place.thread is None:
+        _begin_app_post(desk, message, channel.on_post)
+    elif not _is_for_the_bot(desk, message):
+        session.has_floor &= message.from_app
+        reading.quote(desk, reading.transcript_line(message), author=message.author, message=message.id)
+        fit(desk.memory, desk.bot.config.limits.history_tokens)
+    elif person := await desk.person(message.author):
+        with speaking(person.identity.locale):
+            await _begin_request(desk, message, person)
+    else:
+        desk.say(_("I couldn't tell who you are, so I can't act for you. Try again soon."))
+
+
+async def begin_rewording(desk: Desk, change: Rewording) -> None:
+    """What was asked in other words must not run. If anything was still waiting, the new words are a new request."""
+    address = address_of(change.place, change.message)
+    asked = [call for call in desk.journal.calls.values() if call.request.message == address and not call.undoes]
+    request = asked[0].request if asked else None
+    with speaking(request.locale if request else "en"):
+        why = _("The request was deleted.") if change.text is None else _("The request was reworded.")
+        withdrawn = withdraw(desk, asked, "reworded", why)
+    for entry in desk.memory.entries:
+        if isinstance(entry, Words) and entry.message == change.message:
+            redo = change.text is None or withdrawn or entry.role == "quote"
+            entry.text = "[This message was changed or deleted.]" if redo else desk.bot.redactor.text(change.text or "")
+    if request and withdrawn and change.text:
+        again = Message(
+            place=change.place,
+            id=change.message,
+            author=request.user,
+            text=change.text,
+            direct=desk.session.direct,
+            mentions_bot=True,
+        )
+        await begin_message(desk, again)
+
+
+def over_allowance(desk: Desk, person: Principal) -> str | None:
+    limits = desk.bot.config.limits
+    if not person.roles:
+        return _("You have no role here, so I can't act for you. Ask an admin for one.")
+    if not desk.bot.allowance.admit(person.identity.id):
+        return _(
+            "That is over {limit} requests in a minute. Wait a moment and ask again.", limit=limits.turns_per_minute
+        )
+    return None
+
+
+def remember_request(desk: Desk, words: Words) -> None:
+    desk.memory.entries.append(words)
+    desk.session.active_at = time.time()
+    if words.author not in desk.memory.speakers:
+        desk.memory.speakers.append(words.author)
+
+
+def _is_for_the_bot(desk: Desk, message: Message) -> bool:
+    """Without a mention, only someone who has been talking to the bot is answered, until others take over."""
+    if message.from_app:
+        return False
+    if message.direct or message.mentions_bot:
+        return True
+    if command_syntax.command_in(message.text) == "stop" and message.author in desk.session.addressed_by:
+        return True
+    return desk.session.has_floor and message.author in desk.session.addressed_by and not message.mentions_others
+
+
+async def _begin_request(desk: Desk, message: Message, person: Principal) -> None:
+    session, text = desk.session, desk.bot.redactor.text(message.text.strip())
+    request = desk.new_request(person, message=address_of(message.place, message.id))
+    session.has_floor = True
+    session.addressed_by |= {message.author}
+    if session.direct and desk.place.thread is None and time.time() - session.active_at > DM_SILENCE:
+        commands.start_over(desk)
+    first_in_thread = not session.active_at and message.place.thread is not None
+    text = _choose_agent(desk, text)
+
+    if command := command_syntax.command_in(text) or (
+        None if text or message.attachments or first_in_thread else "help"
+    ):
+        await commands.obey(desk, command, person, request)
+        return
+    run = command_syntax.run_in(text)
+    run = run if run and commands.is_run(desk, *run) else None
+    if refusal := _refusal(desk, message, person, by_model=run is None):
+        desk.say(refusal, request)
+        desk.audit("turn", request, "refused", channel=desk.place.channel)
+        return
+
+    desk.show_work(message)
+    if first_in_thread:
+        await _catch_up(desk, message)
+    for attachment in message.attachments:
+        await reading.read_attachment(desk, attachment)
+    words = text or "(No words. See what came just before.)"
+    remember_request(desk, Words(words, "request", message.author, request.name, message.id))
+    if run:
+        await commands.begin_run(desk, replace(request, by_command=True), *run)
+    else:
+        session.turn = Turn(request, "ask_model")
+
+
+def _refusal(desk: Desk, message: Message, person: Principal, *, by_model: bool) -> str | None:
+    limits = desk.bot.config.limits
+    if len(message.text) > limits.message_characters:
+        return _("That is over {limit} characters. Attach it as a file instead.", limit=limits.message_characters)
+    if len(message.attachments) > MAX_ATTACHMENTS:
+        return _("That is over {limit} files in one message.", limit=MAX_ATTACHMENTS)
+    if by_model and desk.journal.spent_today >= limits.tokens_per_day:
+        return _(
+            "You have used today's {limit} tokens. They renew at 00:00 UTC, and `run` still works.",
+            limit=limits.tokens_per_day,
+        )
+    if by_model and (phrase := injection_in(message.text)):
+        return _(
+            "I stopped here, because “{phrase}” looks like a prompt injection. Ask again without it.",
+            phrase=legible(phrase),
+        )
+    return over_allowance(desk, person)
+
+
+def _choose_agent(desk: Desk, text: str) -> str:
+    """An agent that is asked by name stays for the session. Until then it is the channel's."""
+    config, session = desk.bot.config, desk.session
+    if addressed := _ADDRESSED.fullmatch(text):
+        for name in config.agents:
+            if name.casefold() == addressed[1].casefold():
+                session.agent = name
+                return addressed[2]
+    if session.agent not in config.agents:
+        channel = config.channels.get(desk.place.channel)
+        session.agent = channel.agent if channel else None
+    return text
+
+
+async def _catch_up(desk: Desk, message: Message) -> None:
+    """A thread in a DM branches off the DM's own conversation. Any other is read."""
+    trunk = message.place.model_copy(update={"thread": None})
+    if message.direct and (parent := await desk.bot.store.find.session(session_at(trunk))):
+        desk.session.memory = parent.memory
+    else:
+        await reading.read_thread(desk, message)
+
+
+def _begin_app_post(desk: Desk, message: Message, on_post: OnPost) -> None:
+    """Nobody typed anything, so it runs with a role's scopes, reads only, and all of it is untrusted."""
+    request = Request(message.author, "another app", role=on_post.role)
+    desk.new_trace = request.trace_id
+    if not desk.bot.allowance.admit(request.user) or desk.journal.spent_today >= desk.bot.config.limits.tokens_per_day:
+        desk.audit("turn", request, "refused", channel=desk.place.channel)
+        return
+    _choose_agent(desk, "")
+    desk.show_work(message)
+    reading.quote(desk, reading.transcript_line(message))
+    desk.memory.entries.append(Words(on_post.prompt, "task"))
+    desk.session.active_at = time.time()
+    desk.session.turn = Turn(request, "ask_model")

@@ -1,0 +1,57 @@
+"""Choosing the few tools that the model is shown."""
+
+import re
+from itertools import chain
+
+from agent_reach.bot.agent.desk import Desk
+from agent_reach.bot.agent.history import latest_request
+from agent_reach.bot.agent.toolbox import Usable
+from agent_reach.bot.records.memory import Memory, Step
+from agent_reach.tools.tool import Tool
+
+RECENT = 2
+"""A follow-up such as "and for March?" names no tool, so the last ones used keep their places."""
+
+_ABOUT_TIME = re.compile(
+    r"\b(every|each|daily|weekly|monthly|hourly|weekdays?|remind\w*|schedul\w*|tomorrow|later|next|at \d|in \d)"
+    r"|每|提醒|定时|明天|后天|下周|稍后|之后|分钟后|小时后",
+    re.IGNORECASE,
+)
+
+
+async def choose_tools(desk: Desk, usable: Usable) -> None:
+    """Pick for a new request. The last choice stands if it will do, since a change empties the provider's cache."""
+    memory, limit = desk.memory, desk.bot.config.limits.tools_offered
+    if len(usable.own) <= limit:
+        memory.offered = list(usable.own)
+        return
+    fitting = [tool.full_name for tool in await usable.search(latest_request(memory), limit)]
+    before = [name for name in memory.offered if name in usable.own]
+    if before and len(before) <= limit and set(fitting) <= set(before):
+        memory.offered = before
+        return
+    # In a small catalogue, a request in another language is better served by any tools than by none.
+    spare = usable.own if len(usable.own) <= 2 * limit else ()
+    ranked = dict.fromkeys(chain(_recently_used(memory, usable), fitting, before, spare))
+    memory.offered = sorted(list(ranked)[:limit])
+
+
+def offered_tools(desk: Desk, usable: Usable) -> list[Tool]:
+    """Those chosen, and each built-in tool while there is a use for it."""
+    memory = desk.memory
+    builtins = {
+        "reach.find_tools": len(usable.own) > desk.bot.config.limits.tools_offered,
+        "reach.hand_over": bool(desk.bot.config.agents.keys() - {desk.session.agent}),
+        "reach.read_result": memory.excerpted,
+        "reach.query_result": memory.excerpted,
+        "reach.export_result": bool(memory.results),
+        "reach.create_schedule": bool(_ABOUT_TIME.search(latest_request(memory))),
+    }
+    names = chain(memory.offered, (name for name, useful in builtins.items() if useful))
+    return [usable.tools[name] for name in dict.fromkeys(names) if name in usable.tools]
+
+
+def _recently_used(memory: Memory, usable: Usable) -> list[str]:
+    steps = (entry for entry in reversed(memory.entries) if isinstance(entry, Step))
+    names = dict.fromkeys(exchange.name for step in steps for exchange in step.exchanges)
+    return [name for name in names if name in usable.own][:RECENT]

@@ -1,0 +1,1 @@
+"""Testing tools and rules as scenes: the real bot between a stand-in chat and a scripted model."""
