@@ -52,7 +52,7 @@ def database(setting, tmp_path, request):
 
 @pytest.fixture
 async def open_scene(setting, database, tmp_path):
-    """`await open_scene(yaml, rules=[...])`. Afterwards, the bot must have sent nothing malformed, unfurling or broken."""
+    """`await open_scene(yaml, rules=[...])`. In the end, the bot must have sent nothing malformed or unfurling."""
     offices = []
 
     async def open(yaml=None, **overrides):

@@ -97,6 +97,7 @@ async def _feedback(desk: Desk, click: Click) -> None:
 async def _run_form(desk: Desk, click: Click, person: Principal) -> None:
     """A form's result always goes to the DM, which is the session that intake gave it."""
     desk.session.direct = True
+    commands.start_over_after_silence(desk)
     request = replace(desk.new_request(person), by_command=True)
     if refusal := messages.over_allowance(desk, person):
         raise InVain(refusal)

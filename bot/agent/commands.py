@@ -1,5 +1,6 @@
 """The commands that need no model."""
 
+import time
 from collections.abc import Mapping
 
 from pydantic_core import to_json
@@ -20,6 +21,9 @@ from agent_reach.tools.results import BadArguments
 from agent_reach.tools.tool import Tool
 
 LISTED_TOOLS = 30
+
+DM_SILENCE = 3600
+"""Seconds after which a DM's next top-level message begins a new conversation."""
 
 
 async def obey(desk: Desk, command: str, person: Principal, request: Request) -> None:
@@ -43,9 +47,10 @@ async def obey(desk: Desk, command: str, person: Principal, request: Request) ->
 def stop(desk: Desk, user: str) -> None:
     """Intake has already flagged any running turn. What remains is this person's waiting calls."""
     own = [call for call in desk.journal.calls.values() if call.request.user == user]
+    just_stopped, desk.session.interrupted = desk.session.interrupted, None
     if withdrawn := withdraw(desk, own, "stopped", _("Stopped by the requester.")):
         desk.say(_("Stopped. Requests withdrawn: {count}.", count=len(withdrawn)))
-    else:
+    elif not just_stopped:
         desk.say(_("Nothing of yours is running or waiting here now."))
 
 
@@ -53,8 +58,13 @@ def start_over(desk: Desk) -> None:
     desk.session.memory, desk.session.agent = Memory(), None
 
 
+def start_over_after_silence(desk: Desk) -> None:
+    if desk.session.direct and desk.place.thread is None and time.time() - desk.session.active_at > DM_SILENCE:
+        start_over(desk)
+
+
 def is_run(desk: Desk, name: str, rest: str) -> bool:
-    """ "run shop.get_stock" is a command even when misspelt, and "run the numbers" is not."""
+    """Tell `run shop.get_stok`, which is a command even though misspelt, from "run the numbers"."""
     if rest and not command_syntax.looks_like_arguments(rest):
         return any(name in (tool.name, tool.full_name) for tool in desk.bot.toolbox.all.values() if "_" in name)
     return bool(rest) or "." in name or "_" in name or any(tool.name == name for tool in desk.bot.toolbox.all.values())

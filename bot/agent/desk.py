@@ -84,6 +84,12 @@ class Desk:
         assert self.session.turn
         return self.session.turn
 
+    @property
+    def stopped(self) -> bool:
+        """Whether the requester has since said `stop`, or reworded or deleted the request."""
+        request = self.turn.request
+        return self.journal.stopped_by(request.user) or self.journal.stopped_by(request.message)
+
     def calls_of(self, step: str) -> list[Call]:
         return [call for call in self.journal.calls.values() if call.step == step]
 

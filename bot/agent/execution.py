@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from agent_reach.bot.agent import history
 from agent_reach.bot.agent.desk import Desk
-from agent_reach.bot.agent.gate import still_allowed
+from agent_reach.bot.agent.gate import still_allowed, tool_for
 from agent_reach.bot.agent.ledger import move, refuse
 from agent_reach.bot.agent.policy import BUILTIN_SOURCE
 from agent_reach.bot.agent.reading import Excerpt, distrust, excerpt, summary
@@ -31,7 +31,8 @@ MAX_CHECKS = 200
 
 
 async def run_read(desk: Desk, call: Call) -> None:
-    tool = desk.bot.toolbox.all[call.tool]
+    if (tool := await _last_look(desk, call)) is None:
+        return
     caller = await desk.caller(call)
     began = time.perf_counter()
     result = await desk.bot.executor.run(tool, call.arguments, caller)
@@ -43,16 +44,14 @@ async def run_read(desk: Desk, call: Call) -> None:
 
 
 async def run_write(desk: Desk, call: Call) -> None:
-    tool = desk.bot.toolbox.all[call.tool]
-    if call.undoes and tool.verify and await _verify(desk, desk.journal.calls[call.undoes], tool) is not True:
+    tool = desk.bot.toolbox.all.get(call.tool)
+    if call.undoes and tool and tool.verify and await _verify(desk, desk.journal.calls[call.undoes], tool) is not True:
         refuse(desk, call, "failed", "changed_since", _("Not undone: the original change is no longer in place."))
         return
     await _start(desk, call)
-    if desk.journal.stopped_by(call.request.user):
-        refuse(desk, call, "withdrawn", "stopped", _("Stopped by the requester."))
-        return
-    await _attempt(desk, call, tool)
-    await _retry_if_safe(desk, call, tool)
+    if tool := await _last_look(desk, call):
+        await _attempt(desk, call, tool)
+        await _retry_if_safe(desk, call, tool)
 
 
 async def recover(desk: Desk, call: Call) -> None:
@@ -99,6 +98,18 @@ async def settle_write(desk: Desk, call: Call, tool: Tool | None, result: Result
     elif result.status == "unknown" and tool and tool.verify and call.checks <= len(LOOK_AGAIN_AFTER):
         _look_again(desk, call, LOOK_AGAIN_AFTER[call.checks - 1])
     _conclude(desk, call, tool, "succeeded" if result.status == "success" else "unknown", result)
+
+
+async def _last_look(desk: Desk, call: Call) -> Tool | None:
+    """The commit before a call can take long, and brings news of a `stop`. Withdraws the call if need be."""
+    tool = await tool_for(desk, call)
+    if desk.stopped:
+        refuse(desk, call, "withdrawn", "stopped", _("Stopped by the requester."))
+    elif tool is None:
+        refuse(desk, call, "withdrawn", "no_such_tool", _("The requester may no longer use this tool, or it is gone."))
+    else:
+        return tool
+    return None
 
 
 async def _start(desk: Desk, call: Call) -> None:
@@ -167,6 +178,7 @@ def _conclude(
     desk: Desk, call: Call, tool: Tool | None, state: State, result: Result, shown: Excerpt | None = None
 ) -> None:
     shown = shown or excerpt(desk, _with_edits(call, result))
-    if not (tool and tool.trusted):
+    # A built-in tool adds no taint, but may show a part of a result that hasn't been searched for injections.
+    if tool is None or not tool.trusted or (tool.source == BUILTIN_SOURCE and desk.memory.tainted):
         call.flagged = distrust(desk, shown.text)
     move(desk, call, state, result, shown=shown)

@@ -55,7 +55,8 @@ def tool_card(tools: Sequence[Tool]) -> Card:
     """Each button opens its tool's form."""
     if not tools:
         return notice(_("None of your tools fits that."))
-    return Card(parts=(Text(text="\n".join(map(signature, tools))), _tool_buttons(tools)))
+    note = Text(text=_("Fill in a form, and the result comes by direct message."), style="small")
+    return Card(parts=(Text(text="\n".join(map(signature, tools))), note, _tool_buttons(tools)))
 
 
 def signature(tool: Tool) -> str:

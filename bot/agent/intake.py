@@ -56,16 +56,18 @@ class Intake:
             return
         session = session_at(place if message.direct else place.under(message.id))
         stop_by = message.author if not message.from_app and command_in(message.text) == "stop" else None
-        seq = await self._inbox.add(
-            session, address_of(place, message.id), message, if_joined=not begins, stop_by=stop_by
-        )
-        if seq and stop_by:
-            self._worker.notice_stop(session, stop_by, seq)
+        await self._add(session, address_of(place, message.id), message, if_joined=not begins, stop_by=stop_by)
 
     async def _accept_rewording(self, change: Rewording) -> None:
         address = address_of(change.place, change.message)
         for session in await self._bot.store.find.sessions_serving(address):
-            await self._inbox.add(session, f"{address}~{change.id}@{session}", change)
+            await self._add(session, f"{address}~{change.id}@{session}", change, stop_by=address)
+
+    async def _add(self, session: str, key: str, event: Event, *, stop_by: str | None, if_joined: bool = False) -> None:
+        """`stop_by` is the person, or the address of the message, whose running turn must stop."""
+        seq = await self._inbox.add(session, key, event, if_joined=if_joined, stop_by=stop_by)
+        if seq and stop_by:
+            self._worker.notice_stop(session, stop_by, seq)
 
     async def _accept_click(self, click: Click) -> None:
         session = None if click.action in ON_TOOLS else await self._bot.store.find.session_of(click.target)

@@ -17,9 +17,6 @@ from agent_reach.bot.records.session import Request, Turn, address_of, session_a
 from agent_reach.permissions.injection import injection_in
 from agent_reach.permissions.roles import Principal
 
-DM_SILENCE = 3600
-"""Seconds after which a DM's next top-level message begins a new conversation."""
-
 MAX_ATTACHMENTS = 10
 _ADDRESSED = re.compile(r"([\w-]+)\s*[:：]\s*(.+)", re.DOTALL)
 
@@ -42,22 +39,25 @@ async def begin_message(desk: Desk, message: Message) -> None:
 
 
 async def begin_rewording(desk: Desk, change: Rewording) -> None:
-    """What was asked in other words must not run. If anything was still waiting, the new words are a new request."""
+    """What was asked in other words must not run. If it was unfinished, the new words are a new request."""
     address = address_of(change.place, change.message)
     asked = [call for call in desk.journal.calls.values() if call.request.message == address and not call.undoes]
-    request = asked[0].request if asked else None
-    with speaking(request.locale if request else "en"):
+    with speaking(asked[0].request.locale if asked else "en"):
         why = _("The request was deleted.") if change.text is None else _("The request was reworded.")
-        withdrawn = withdraw(desk, asked, "reworded", why)
+        unfinished = next((call.request for call in withdraw(desk, asked, "reworded", why)), None)
+    if desk.session.interrupted and desk.session.interrupted.message == address:
+        unfinished, desk.session.interrupted = desk.session.interrupted, None
     for entry in desk.memory.entries:
         if isinstance(entry, Words) and entry.message == change.message:
-            redo = change.text is None or withdrawn or entry.role == "quote"
-            entry.text = "[This message was changed or deleted.]" if redo else desk.bot.redactor.text(change.text or "")
-    if request and withdrawn and change.text:
+            stands = change.text and entry.role == "request" and not unfinished
+            entry.text = (
+                desk.bot.redactor.text(change.text or "") if stands else "[This message was changed or deleted.]"
+            )
+    if unfinished and change.text:
         again = Message(
             place=change.place,
             id=change.message,
-            author=request.user,
+            author=unfinished.user,
             text=change.text,
             direct=desk.session.direct,
             mentions_bot=True,
@@ -99,8 +99,7 @@ async def _begin_request(desk: Desk, message: Message, person: Principal) -> Non
     request = desk.new_request(person, message=address_of(message.place, message.id))
     session.has_floor = True
     session.addressed_by |= {message.author}
-    if session.direct and desk.place.thread is None and time.time() - session.active_at > DM_SILENCE:
-        commands.start_over(desk)
+    commands.start_over_after_silence(desk)
     first_in_thread = not session.active_at and message.place.thread is not None
     text = _choose_agent(desk, text)
 

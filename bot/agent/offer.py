@@ -3,25 +3,26 @@
 import re
 from itertools import chain
 
-from agent_reach.bot.agent.desk import Desk
 from agent_reach.bot.agent.history import latest_request
 from agent_reach.bot.agent.toolbox import Usable
+from agent_reach.bot.config import Config
 from agent_reach.bot.records.memory import Memory, Step
 from agent_reach.tools.tool import Tool
 
 RECENT = 2
 """A follow-up such as "and for March?" names no tool, so the last ones used keep their places."""
 
+FOUND = 5
+
 _ABOUT_TIME = re.compile(
-    r"\b(every|each|daily|weekly|monthly|hourly|weekdays?|remind\w*|schedul\w*|tomorrow|later|next|at \d|in \d)"
+    r"\b(every|each|daily|weekly|monthly|hourly|weekdays?|remind\w*|schedul\w*|recurring|tomorrow|later|at \d|in \d)"
     r"|每|提醒|定时|明天|后天|下周|稍后|之后|分钟后|小时后",
     re.IGNORECASE,
 )
 
 
-async def choose_tools(desk: Desk, usable: Usable) -> None:
+async def choose_tools(memory: Memory, usable: Usable, limit: int) -> None:
     """Pick for a new request. The last choice stands if it will do, since a change empties the provider's cache."""
-    memory, limit = desk.memory, desk.bot.config.limits.tools_offered
     if len(usable.own) <= limit:
         memory.offered = list(usable.own)
         return
@@ -36,12 +37,19 @@ async def choose_tools(desk: Desk, usable: Usable) -> None:
     memory.offered = sorted(list(ranked)[:limit])
 
 
-def offered_tools(desk: Desk, usable: Usable) -> list[Tool]:
+async def offer_more(memory: Memory, usable: Usable, query: str) -> list[str]:
+    """Add what the model's own search finds, until the next request."""
+    found = [tool.full_name for tool in await usable.search(query, FOUND)]
+    found += ["reach.create_schedule"] if _ABOUT_TIME.search(query) else []
+    memory.offered = list(dict.fromkeys([*memory.offered, *found]))
+    return found
+
+
+def offered_tools(memory: Memory, usable: Usable, config: Config, agent: str | None) -> list[Tool]:
     """Those chosen, and each built-in tool while there is a use for it."""
-    memory = desk.memory
     builtins = {
-        "reach.find_tools": len(usable.own) > desk.bot.config.limits.tools_offered,
-        "reach.hand_over": bool(desk.bot.config.agents.keys() - {desk.session.agent}),
+        "reach.find_tools": len(usable.own) > config.limits.tools_offered,
+        "reach.hand_over": bool(config.agents.keys() - {agent}),
         "reach.read_result": memory.excerpted,
         "reach.query_result": memory.excerpted,
         "reach.export_result": bool(memory.results),

@@ -40,6 +40,7 @@ async def propose(desk: Desk, step: Step, *, cut_off: bool = False) -> None:
 
     turn.step = new_id("step")
     turn.proposed += len(step.exchanges)
+    repeats = len(turn.repeats)
     for index, (exchange, tool) in enumerate(zip(step.exchanges, tools, strict=True)):
         call = new_call(desk, tool.full_name if tool else exchange.name[:100], tool)
         if index >= room:
@@ -49,6 +50,8 @@ async def propose(desk: Desk, step: Step, *, cut_off: bool = False) -> None:
             refuse(desk, call, "denied", "no_such_tool", missing + did_you_mean(exchange.name, usable.tools))
         elif cut_off:
             refuse(desk, call, "failed", "cut_off", _("Not run: the call was cut off. Try a shorter one."))
+        elif tool.writes and len(turn.repeats) > repeats:
+            refuse(desk, call, "withdrawn", "cancelled", _("Not run, because an earlier write didn't go through."))
         elif not fits and not await fits_here(desk, [tool]):
             refuse(desk, call, "denied", "audience", _("Not everyone who reads this channel may see its results."))
         else:
@@ -104,7 +107,7 @@ async def _checked(desk: Desk, call: Call, tool: Tool, exchange: Exchange) -> Ca
     earlier = open_writes(desk) if tool.writes else [desk.journal.calls[id] for id in turn.reads]
     if twin := twin_of(call, earlier):
         memory.holdings |= twin.holdings
-        turn.repeats += [twin.id] if tool.writes else []
+        turn.repeats += [twin.id] if tool.writes and twin.step != call.step else []
         return twin
     if not tool.writes:
         turn.reads.append(call.id)

@@ -24,7 +24,7 @@ def calls_for(desk: Desk, request: Request) -> list[Call]:
     return [call for call in desk.journal.calls.values() if call.request.trace_id == request.trace_id]
 
 
-def footer(desk: Desk, *, could_write: bool) -> Iterator[Part]:
+def footer(desk: Desk) -> Iterator[Part]:
     """The real outcome of writes, whatever the model said of them."""
     turn = desk.turn
     writes = [
@@ -36,7 +36,7 @@ def footer(desk: Desk, *, could_write: bool) -> Iterator[Part]:
         mended = _was_miswritten(call) and any(later.tool == call.tool for later in writes[index + 1 :])
         if call.state != "succeeded" and not mended:
             yield Text(text=status_line(call), style="warning")
-    if could_write and not writes:
+    if not writes and desk.bot.toolbox.has_writes:
         yield Text(text=_("No changes were made."), style="small")
     buttons = [
         Button(label=label, action=action, target=turn.answer_key) for label, action in (("👍", "good"), ("👎", "bad"))

@@ -113,7 +113,9 @@ def _run(desk: Desk, schedule: Schedule, request: Request) -> None:
         desk.post(new_id("reminder"), card, request, schedule.holdings)
         return
     schedule.failures += 1  # Until the run reports that it went well, which one that can't even be posted never does.
-    memory = Memory([Words(schedule.text, "task")], tainted=schedule.tainted, holdings=schedule.holdings)
+    memory = Memory(
+        [Words(schedule.text, "task")], speakers=[schedule.owner], tainted=schedule.tainted, holdings=schedule.holdings
+    )
     arrival = Arrival(request, memory, schedule.agent, schedule.direct)
     card = Card(title=_("Scheduled by {name}", name=legible(schedule.owner_name)), parts=tuple(parts))
     channel = Place(platform=schedule.place.platform, channel=schedule.place.channel)

@@ -31,25 +31,20 @@ async def advance(desk: Desk) -> bool:
     reads = [call for call in calls if call.state == "approved" and not call.writes]
     if reads:
         await desk.journal.commit()
-        if not stopped(desk):
-            await asyncio.gather(*(run_read(desk, call) for call in reads))
+        await asyncio.gather(*(run_read(desk, call) for call in reads))
     for call in writes:
         _cancel_stranded(desk, writes)
         if call.state == "approved" and len(calls) > 1:  # What ran before it took time, and may have changed facts.
             await review(desk, call)
-        if call.state == "waiting" or stopped(desk):
+        if call.state == "waiting" or desk.stopped:
             break
         if call.state == "approved":
             await run_write(desk, call)
 
-    if stopped(desk):
+    if desk.stopped:
         withdraw(desk, calls, "stopped", _("Stopped by the requester."))
     _cancel_stranded(desk, writes)
     return not _unstarted(calls)
-
-
-def stopped(desk: Desk) -> bool:
-    return desk.journal.stopped_by(desk.turn.request.user)
 
 
 def withdraw(desk: Desk, calls: Sequence[Call], code: str, message: str) -> list[Call]:
@@ -68,7 +63,7 @@ def _cancel_stranded(desk: Desk, writes: Sequence[Call]) -> None:
     """A write may count on those before it. After a rejection, the ones that people are asked about still stand."""
     for index, call in enumerate(writes):
         if call.state not in (*UNSTARTED, "succeeded"):
-            later = [each for each in writes[index + 1 :] if call.state != "rejected" or each.consent is None]
+            later = [each for each in writes[index + 1 :] if call.state != "rejected" or not each.has_card]
             withdraw(desk, later, "cancelled", _("Not run, because an earlier write didn't go through."))
 
 

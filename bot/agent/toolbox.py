@@ -101,5 +101,6 @@ class Toolbox:
     def _rebuild(self) -> None:
         self._listed = self._catalogue.tools
         self._all = {**self._listed, **self._builtins}
+        self.has_writes = any(tool.writes for tool in self._listed.values())
         self._search = _Search(list(self._listed.values()), self._embedder)
         self._usable: dict[tuple[tuple[str, ...], str | None, bool], Usable] = {}

@@ -59,6 +59,8 @@ class Session:
     calls_made: int = 0
     has_floor: bool = False
     """The bot was the last to be addressed here, so a plain reply is meant for it."""
+    interrupted: Request | None = None
+    """A request that was stopped while it ran, until the input that stopped it has been handled."""
     addressed_by: frozenset[str] = frozenset()
 
 

@@ -1,10 +1,9 @@
 """Reaching tools that the model wasn't shown."""
 
 from agent_reach.bot.agent.desk import current_desk
+from agent_reach.bot.agent.offer import offer_more
 from agent_reach.bot.mistakes import did_you_mean
 from agent_reach.tools import ToolError, tool
-
-FOUND = 5
 
 
 @tool.read
@@ -16,12 +15,8 @@ async def find_tools(query: str) -> dict[str, list[str]]:
     """
     desk = current_desk.get()
     usable = await desk.usable(desk.turn.request, desk.session.agent)
-    found = [each.full_name for each in await usable.search(query, FOUND)]
-    if {"schedule", "remind", "reminder", "recurring"} & set(query.lower().split()):
-        found.append("reach.create_schedule")
-    if not found:
+    if not (found := await offer_more(desk.memory, usable, query)):
         raise ToolError("No tool fits. Try other words, or tell the requester that you can't do this.")
-    desk.memory.offered = list(dict.fromkeys([*desk.memory.offered, *found]))
     return {"now_available": found}
 
 

@@ -13,11 +13,9 @@ from agent_reach.bot.agent.reports import table_parts
 from agent_reach.bot.chat.views import Card
 from agent_reach.bot.records import new_id
 from agent_reach.bot.records.post import Upload
-from agent_reach.permissions.injection import injection_in
 from agent_reach.tools import File, ToolError, tool
 from agent_reach.tools.tables import Aggregate, Condition, Table, page, query, table_in, to_chart, to_csv, to_xlsx
 
-ENVELOPE_TOKENS = 50
 TIMEOUT = 120
 
 
@@ -31,8 +29,8 @@ async def read_result(result_id: str, start: int = 0, find: str | None = None) -
         find: Only the parts that contain this text.
     """
     desk = current_desk.get()
-    tokens = desk.bot.config.limits.result_tokens - ENVELOPE_TOKENS
-    return _watched(desk, await asyncio.to_thread(page, await _stored(desk, result_id), start, tokens, find))
+    tokens = desk.bot.config.limits.result_tokens
+    return await asyncio.to_thread(page, await _stored(desk, result_id), start, tokens, find)
 
 
 @tool.read(timeout=TIMEOUT)
@@ -54,7 +52,7 @@ async def query_result(
     desk = current_desk.get()
     table = await _table(desk, result_id)
     found = await asyncio.to_thread(query, table, where, group_by, aggregates, order_by, descending, columns, limit)
-    return _watched(desk, {"columns": found.columns, "rows": found.rows})
+    return {"columns": found.columns, "rows": found.rows}
 
 
 @tool.read(timeout=TIMEOUT)
@@ -104,10 +102,3 @@ async def _table(desk: Desk, result_id: str) -> Table:
     if table is None:
         raise ToolError(f"{id} is not a table. Use reach.read_result.")
     return table
-
-
-def _watched(desk: Desk, data: dict[str, Any]) -> dict[str, Any]:
-    """An injection may lie in a part that the first excerpt left out."""
-    if desk.memory.tainted and not desk.memory.suspect:
-        desk.memory.suspect = injection_in(str(data.get("rows", ())[:50] or data)[:20_000])
-    return data

@@ -1,0 +1,91 @@
+"""Asking the model for its next step, and showing its words as they come."""
+
+import asyncio
+
+from agent_reach.bot.agent import history
+from agent_reach.bot.agent.desk import Desk
+from agent_reach.bot.agent.offer import choose_tools, offered_tools
+from agent_reach.bot.agent.reading import distrust
+from agent_reach.bot.chat.views import Draft
+from agent_reach.bot.models.model import ContextOverflow, Model, ModelUnavailable, Prompt, Reply
+from agent_reach.bot.records.memory import Step, Words
+from agent_reach.tools.tool import Tool
+
+DRAFT_INTERVAL = 0.6
+"""Seconds between drafts of an answer, and between looks at the stop flag."""
+
+OVERFLOW_ATTEMPTS = 3
+
+
+async def consult(desk: Desk) -> Reply | None:
+    """None if the requester stopped the turn meanwhile. Raises `ModelUnavailable`."""
+    config, memory = desk.bot.config, desk.memory
+    model = desk.bot.agent_models.get(desk.session.agent) or desk.bot.agent_models.get(None)
+    if model is None:
+        raise ModelUnavailable("the configuration has no `model`")
+    tools, force = await _tools(desk)
+    _retell_forgotten_calls(desk)
+    requester = (await desk.requester(desk.turn.request)).identity
+    agent = config.agents.get(desk.session.agent or "")
+    instructions = list(filter(None, [config.instructions, agent.instructions if agent else ""]))
+
+    budget = config.limits.history_tokens
+    for attempt in range(OVERFLOW_ATTEMPTS):
+        history.fit(memory, budget, overflowed=attempt > 0)
+        try:
+            return await _stream(desk, model, history.prompt_for(memory, requester, instructions), tools, force)
+        except ContextOverflow:
+            budget = history.size_of(memory) // 2
+    raise ModelUnavailable("the prompt overflows its context window even with the history folded")
+
+
+async def _tools(desk: Desk) -> tuple[list[Tool], Tool | None]:
+    """The tools to show, and the one that an agent must call first."""
+    turn, config, agent = desk.turn, desk.bot.config, desk.session.agent
+    usable = await desk.usable(turn.request, agent)
+    if not turn.step or not desk.memory.offered:
+        await choose_tools(desk.memory, usable, config.limits.tools_offered)
+    tools = offered_tools(desk.memory, usable, config, agent)
+    first = config.agents[agent].first_tool if agent in config.agents and turn.opened_by != agent else None
+    force = usable.tools.get(first or "")
+    turn.opened_by = agent
+    return [*tools, force] if force and force not in tools else tools, force
+
+
+async def _stream(desk: Desk, model: Model, prompt: Prompt, tools: list[Tool], force: Tool | None) -> Reply | None:
+    turn, written, drafted = desk.turn, "", ""
+
+    def on_text(text: str) -> None:
+        nonlocal written
+        written = text
+
+    reply = asyncio.create_task(model.complete(prompt, tools, force=force, on_text=on_text))
+    try:
+        while not (await asyncio.wait([reply], timeout=DRAFT_INTERVAL))[0]:
+            if written != drafted and written.strip():
+                drafted, turn.drafted = written, True
+                draft = Draft(markdown=desk.bot.redactor.text(written), reader=turn.request.user)
+                desk.post(turn.answer_key, draft, turn.request, desk.memory.holdings)
+                await desk.journal.commit()
+            if desk.stopped:
+                return None
+        turn.usage += reply.result().usage
+        return None if desk.stopped else reply.result()
+    finally:
+        reply.cancel()
+
+
+def _retell_forgotten_calls(desk: Desk) -> None:
+    """If the thread moved on while a card waited, the model needs to be told why it is being asked now."""
+    calls, memory = desk.calls_of(desk.turn.step), desk.memory
+    ids = {call.id for call in calls}
+    last = memory.entries[-1] if memory.entries else None
+    if not calls or (isinstance(last, Step) and any(exchange.call in ids for exchange in last.exchanges)):
+        return
+    lines = [f"{call.tool}{call.arguments} → {call.excerpt}" for call in calls]
+    note = "\n".join(["[Calls that were waiting have now ended. Tell the requester, and go on if need be.]", *lines])
+    if not (isinstance(last, Words) and last.text == note):
+        memory.entries.append(Words(note, "note"))
+        memory.holdings = memory.holdings.union(*(call.holdings for call in calls))
+        if any(call.provenance.tainted for call in calls):
+            distrust(desk, note)
