@@ -2,41 +2,35 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Coroutine, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
-from typing import TYPE_CHECKING, Any
-
-from aiohttp import web
+from typing import Any
 
 from agent_reach.bot.agent.allowance import Allowance
 from agent_reach.bot.agent.audiences import Audiences
-from agent_reach.bot.agent.builtins import builtin_tools
 from agent_reach.bot.agent.courtesies import Courtesies
 from agent_reach.bot.agent.desk import Services
 from agent_reach.bot.agent.intake import Intake
 from agent_reach.bot.agent.people import People
-from agent_reach.bot.agent.policy import Policy, load_policy
-from agent_reach.bot.agent.toolbox import Toolbox
 from agent_reach.bot.agent.worker import Worker
 from agent_reach.bot.chat.platform import Platform
 from agent_reach.bot.config import Config, ConfigError
-from agent_reach.bot.endpoints import endpoints
+from agent_reach.bot.endpoints import Endpoints
 from agent_reach.bot.models.connect import open_model
 from agent_reach.bot.models.model import Model, ModelUnavailable
 from agent_reach.bot.models.settings import ModelSettings
+from agent_reach.bot.operations.telemetry import MeasuredModel, Telemetry, open_telemetry
+from agent_reach.bot.operations.upkeep import keep_house
 from agent_reach.bot.outbox import Outbox
 from agent_reach.bot.store.database import StoreUnavailable
 from agent_reach.bot.store.dispatch import Lane
 from agent_reach.bot.store.store import Store, open_store
-from agent_reach.tools.catalogue import Catalogue
-from agent_reach.tools.executor import Executor
-from agent_reach.tools.secrets import Redactor
+from agent_reach.bot.workshop import Workshop as Workshop
+from agent_reach.bot.workshop import open_workshop as open_workshop
 from agent_reach.tools.sources.modules import load_function
-
-if TYPE_CHECKING:
-    from agent_reach.tools.credentials import Signer
 
 log = logging.getLogger(__name__)
 
@@ -47,37 +41,9 @@ DRAIN_SECONDS = 25
 
 
 @dataclass(frozen=True, slots=True)
-class Workshop:
-    """Tools, and all that it takes to decide and run a call. It needs no chat and no database."""
-
-    catalogue: Catalogue
-    toolbox: Toolbox
-    policy: Policy
-    executor: Executor
-    redactor: Redactor
-    signer: "Signer | None"
-
-
-@dataclass(frozen=True, slots=True)
 class App:
     bot: Services
     url: str
-
-
-@asynccontextmanager
-async def open_workshop(config: Config) -> AsyncIterator[Workshop]:
-    async with AsyncExitStack() as stack:
-        catalogue = Catalogue(config.sources, config.folder)
-        await catalogue.open()
-        stack.push_async_callback(catalogue.close)
-        for problem in catalogue.problems:
-            log.warning("%s", problem)
-        toolbox = Toolbox(catalogue, builtin_tools(config), config.agents)
-        policy = load_policy(config, toolbox.all, catalogue.unavailable)
-        redactor, signer = Redactor(config.secrets), _signer(config)
-        executor = Executor(redactor, signer)
-        stack.push_async_callback(executor.close)
-        yield Workshop(catalogue, toolbox, policy, executor, redactor, signer)
 
 
 @asynccontextmanager
@@ -94,8 +60,10 @@ async def serve(
             )
         for platform in platforms.values():
             stack.push_async_callback(platform.close)
+        telemetry = await stack.enter_async_context(open_telemetry(lambda name: name in workshop.toolbox.all))
         store = await stack.enter_async_context(open_store(config.database))
-        bot = _services(config, workshop, store, platforms, _Models(config, stack, model))
+        store.database.audit_observers.append(telemetry.observe)
+        bot = _services(config, workshop, store, platforms, _Models(config, stack, telemetry, model))
         stack.push_async_callback(bot.courtesies.close)
 
         worker, outbox = Worker(bot), Outbox(store, platforms, bot.audiences)
@@ -103,14 +71,17 @@ async def serve(
         async def work(lane: Lane) -> None:
             await (worker if lane.box == "inbox" else outbox).drain(lane.session)
 
+        after_draining = await stack.enter_async_context(AsyncExitStack())
         await store.dispatcher.start(work)
         stack.push_async_callback(store.dispatcher.close, drain_seconds)
-        server = endpoints(store, platforms, workshop.signer)
+        endpoints = Endpoints(store, platforms, telemetry.metrics, workshop.signer)
         for platform in platforms.values():
-            await platform.start(Intake(bot, worker), server)
+            await platform.start(Intake(bot, worker), endpoints.server)
             stack.push_async_callback(platform.stop_listening)
-        url = await stack.enter_async_context(_listening(server, config))
-        _in_background(stack, _keep_time(store))
+        url = await after_draining.enter_async_context(endpoints.listening(config))
+        stack.callback(endpoints.begin_draining)
+        _in_background(stack, _keep_time(store, worker))
+        _in_background(stack, keep_house(store.database, config.retention))
         yield App(bot, url)
 
 
@@ -131,15 +102,16 @@ def open_platforms(config: Config, *, paced: bool = True) -> dict[str, Platform]
 class _Models:
     """Opens each model once, however many agents and sources name it."""
 
-    def __init__(self, config: Config, stack: AsyncExitStack, main: Model | None) -> None:
-        self._named, self._stack = config.models, stack
+    def __init__(self, config: Config, stack: AsyncExitStack, telemetry: Telemetry, main: Model | None) -> None:
+        self._named, self._stack, self._telemetry = config.models, stack, telemetry
         self._opened: dict[int, Model] = {}
-        self.main = main or (config.model and self.open(config.model))
+        self.main = MeasuredModel(main, "main", telemetry) if main else config.model and self.open(config.model)
 
     def open(self, choice: str | ModelSettings) -> Model:
         settings = self._named[choice] if isinstance(choice, str) else choice
         if id(settings) not in self._opened:
-            model = self._opened[id(settings)] = open_model(settings, log.info)
+            model = MeasuredModel(open_model(settings, log.info), settings.label, self._telemetry)
+            self._opened[id(settings)] = model
             self._stack.push_async_callback(model.close)
             _in_background(self._stack, _warm_up(model))
         return self._opened[id(settings)]
@@ -172,38 +144,16 @@ def _services(
     )
 
 
-def _signer(config: Config) -> "Signer | None":
-    if not any(source.auth == "identity" for source in config.sources.values()):
-        return None
-    from agent_reach.tools.credentials import Signer
-
-    if config.signing_key:
-        return Signer.from_pem(config.signing_key.get_secret_value())
-    return Signer.from_file(config.folder / "reach-signing-key.pem")
-
-
-@asynccontextmanager
-async def _listening(server: web.Application, config: Config) -> AsyncIterator[str]:
-    runner = web.AppRunner(server, access_log=None, shutdown_timeout=3)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, config.listen.host, config.listen.port, backlog=1024).start()
-        except OSError as error:
-            raise ConfigError([f"{config.locate('listen')}: {error.strerror}. Choose another `listen`."]) from None
-        yield f"http://{config.listen.host}:{runner.addresses[0][1]}"
-    finally:
-        await runner.cleanup()
-
-
-async def _keep_time(store: Store) -> None:
-    """Ring the timers that are due, and now and then pick up work that a crash has left without a worker."""
+async def _keep_time(store: Store, worker: Worker) -> None:
+    """Ring timers, pass on each `stop`, and now and then pick up work that a crash has left without a worker."""
     for second in count(step=TIMER_INTERVAL):
         with suppress(StoreUnavailable):
-            for lane in await store.inbox.backlog() if second % SWEEP_INTERVAL == 0 else ():
+            for lane in await store.inbox.backlog(time.time()) if second % SWEEP_INTERVAL == 0 else ():
                 store.dispatcher.wake(lane)
             while await store.inbox.ring_timers():
                 pass
+            for stop in await store.inbox.stops():
+                worker.notice_stop(*stop)
         await asyncio.sleep(TIMER_INTERVAL)
 
 

@@ -278,6 +278,8 @@ class Config(_Section):
     """Named agents, each with its own instructions, tools and model."""
     instructions: str = ""
     """Added to every prompt."""
+    embeddings: bool = False
+    """Whether tools are chosen by meaning as well as by words. Needs the `embeddings` extra, and downloads a model."""
     signing_key: SecretStr | None = None
     """The PEM private key that signs the tokens of `auth: identity`."""
     limits: Limits = Limits()
@@ -348,9 +350,31 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None, *, ignor
         raise ConfigError([*environment.mistakes, *map(environment.conceal, error.mistakes)]) from None
     if environment.mistakes:
         raise ConfigError(environment.mistakes)
-    config = config.model_copy(update={"database": _anchored(config.database, folder)})
+    config = config.model_copy(update=_anchored_paths(config, folder))
     config._folder, config._file, config._secrets = folder, file, secrets_in(config, environment.used)
     return config
+
+
+def _anchored_paths(config: Config, folder: Path) -> dict[str, Any]:
+    return {
+        "database": _anchored(config.database, folder),
+        "model": _anchored_model(config.model, folder),
+        "models": {name: _anchored_model(model, folder) for name, model in config.models.items()},
+        "agents": {
+            name: agent.model_copy(update={"model": _anchored_model(agent.model, folder)})
+            for name, agent in config.agents.items()
+        },
+    }
+
+
+def _anchored_model(model: ModelSettings | str | None, folder: Path) -> ModelSettings | str | None:
+    """`embedded: a/b` is a Hugging Face id, unless there is such a folder."""
+    if not isinstance(model, ModelSettings):
+        return model
+    embedded = model.embedded
+    if embedded and ((folder / embedded).is_dir() or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", embedded)):
+        embedded = str(folder / Path(embedded).expanduser())
+    return model.model_copy(update={"embedded": embedded, "fallback": _anchored_model(model.fallback, folder)})
 
 
 def _anchored(database: str, folder: Path) -> str:

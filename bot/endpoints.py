@@ -1,42 +1,82 @@
 """What an operator, or a backend that checks our tokens, reaches over HTTP."""
 
 import asyncio
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Awaitable, Mapping
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, TypeVar
 
 from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST
 
 from agent_reach.bot.chat.platform import Platform
+from agent_reach.bot.config import Config, ConfigError
+from agent_reach.bot.operations.metrics import Metrics
+from agent_reach.bot.store.census import take_census
 from agent_reach.bot.store.database import StoreUnavailable
 from agent_reach.bot.store.store import Store
 
 if TYPE_CHECKING:
     from agent_reach.tools.credentials import Signer
 
-PING_TIMEOUT = 2
+T = TypeVar("T")
+
+DATABASE_TIMEOUT = 2
 
 
-def endpoints(store: Store, platforms: Mapping[str, Platform], signer: "Signer | None") -> web.Application:
-    async def healthy(request: web.Request) -> web.Response:
+class Endpoints:
+    def __init__(
+        self, store: Store, platforms: Mapping[str, Platform], metrics: Metrics, signer: "Signer | None"
+    ) -> None:
+        self._store, self._platforms, self._metrics, self._signer = store, platforms, metrics, signer
+        self._accepting = True
+        self.server = web.Application()
+        self.server.router.add_get("/healthz", self._healthy)
+        self.server.router.add_get("/readyz", self._ready)
+        self.server.router.add_get("/metrics", self._measures)
+        self.server.router.add_get("/.well-known/jwks.json", self._public_key)
+
+    @asynccontextmanager
+    async def listening(self, config: Config) -> AsyncIterator[str]:
+        runner = web.AppRunner(self.server, access_log=None, shutdown_timeout=3)
+        await runner.setup()
+        try:
+            try:
+                await web.TCPSite(runner, config.listen.host, config.listen.port, backlog=1024).start()
+            except OSError as error:
+                raise ConfigError([f"{config.locate('listen')}: {error.strerror}. Choose another `listen`."]) from None
+            yield f"http://{config.listen.host}:{runner.addresses[0][1]}"
+        finally:
+            await runner.cleanup()
+
+    def begin_draining(self) -> None:
+        self._accepting = False
+
+    async def _healthy(self, request: web.Request) -> web.Response:
         return web.Response(text="ok")
 
-    async def ready(request: web.Request) -> web.Response:
-        parts = {name: platform.ready for name, platform in platforms.items()} | {"database": await _answers(store)}
+    async def _ready(self, request: web.Request) -> web.Response:
+        database = await _if_answered(self._ping()) is not None
+        parts = self._connected() | {"database": database, "accepting": self._accepting}
         return web.json_response(parts, status=200 if all(parts.values()) else 503)
 
-    async def public_key(request: web.Request) -> web.Response:
-        return web.json_response(signer.jwks() if signer else {"keys": []})
+    async def _measures(self, request: web.Request) -> web.Response:
+        census = await _if_answered(self._store.database.run(take_census))
+        body = self._metrics.scrape(self._connected(), census)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
-    server = web.Application()
-    server.add_routes(
-        [web.get("/healthz", healthy), web.get("/readyz", ready), web.get("/.well-known/jwks.json", public_key)]
-    )
-    return server
+    async def _public_key(self, request: web.Request) -> web.Response:
+        return web.json_response(self._signer.jwks() if self._signer else {"keys": []})
+
+    def _connected(self) -> dict[str, bool]:
+        return {name: platform.ready for name, platform in self._platforms.items()}
+
+    async def _ping(self) -> bool:
+        await self._store.ping()
+        return True
 
 
-async def _answers(store: Store) -> bool:
+async def _if_answered(question: Awaitable[T]) -> T | None:
     try:
-        await asyncio.wait_for(store.ping(), PING_TIMEOUT)
+        return await asyncio.wait_for(question, DATABASE_TIMEOUT)
     except (StoreUnavailable, TimeoutError):
-        return False
-    return True
+        return None
