@@ -1,6 +1,6 @@
 """A small shop, to try things on and to copy from. Its data is in shop.db; delete that file to start afresh.
 
-The model picks a tool by its docstring, so each says when to use it, in the words that people would use.
+The model picks a tool by its docstring, so each says when to use it, in the words and languages that people use.
 """
 
 import ast
@@ -31,10 +31,10 @@ FORECAST_URL = "https://api.open-meteo.com/v1/forecast"
 
 @tool.read
 def get_stock(sku: Code) -> dict[str, Any]:
-    """Use when someone asks how many of a product are in stock.
+    """Use when someone asks how many of a product are in stock or left. 查库存、还剩多少。
 
     Args:
-        sku: The product's code, which begins with SKU-.
+        sku: The product's whole code, with its SKU- prefix.
     """
     product = find_product(sku)
     return {"sku": sku, "name": product["name"], "in_stock": product["in_stock"]}
@@ -48,20 +48,20 @@ def count_is_possible(result: dict[str, Any]) -> None:
 
 @tool.read
 def get_sales(sku: Code) -> dict[str, Any]:
-    """Use when someone asks how many of a product were sold in the last 30 days.
+    """Use when someone asks how many of a product were sold in the last 30 days. 查销量、卖了多少。
 
     Args:
-        sku: The product's code, which begins with SKU-.
+        sku: The product's whole code, with its SKU- prefix.
     """
     return {"sku": sku, "sold_in_30_days": find_product(sku)["sold_in_30_days"]}
 
 
 @tool.read
 def get_purchase_advice(sku: Code) -> dict[str, Any]:
-    """Use when someone asks whether to reorder a product, or how many to buy.
+    """Use when someone asks whether to restock or reorder a product, or how many to buy. 补货、采购。
 
     Args:
-        sku: The product's code, which begins with SKU-.
+        sku: The product's whole code, with its SKU- prefix.
     """
     product = find_product(sku)
     sold, in_stock = product["sold_in_30_days"], product["in_stock"]
@@ -88,10 +88,10 @@ class Change(BaseModel):
 
 @tool.read
 def get_order(order_id: Code) -> Order:
-    """Use when someone asks where an order is or what it cost. Changes nothing.
+    """Use when someone asks where an order is, if it has shipped, or what it cost. Changes nothing. 查订单、到哪了。
 
     Args:
-        order_id: The order's number, which begins with SO.
+        order_id: The order's whole id, with its SO prefix.
     """
     with database() as db:
         return find_order(db, order_id)
@@ -99,11 +99,11 @@ def get_order(order_id: Code) -> Order:
 
 @tool.write
 def update_order_status(order_id: Code, status: Status) -> Change:
-    """Use when someone asks to mark an order as shipped, delivered, cancelled or pending.
+    """Use when someone asks to cancel an order, or to mark it as shipped, delivered or pending. 修改订单状态。
 
     Args:
-        order_id: The order's number, which begins with SO.
-        status: The new status.
+        order_id: The order's whole id, with its SO prefix.
+        status: The new status. 待处理 pending, 已发货 shipped, 已送达 delivered, 取消 cancelled.
     """
     with database() as db:
         before = find_order(db, order_id).status
@@ -130,10 +130,10 @@ def put_back(result: Change | None) -> Change:
 
 @tool.write(idempotent=True)
 def refund_order(ctx: Context, order_id: Code, amount: Annotated[Money, Field(gt=0)]) -> Order:
-    """Use when someone asks to refund money on an order.
+    """Use when someone asks to refund money on an order. 退款。
 
     Args:
-        order_id: The order's number, which begins with SO.
+        order_id: The order's whole id, with its SO prefix.
         amount: How much to pay back.
     """
     with database() as db:
@@ -179,7 +179,7 @@ def send_email(
     body: str = "",
     attachments: tuple[File, ...] = (),
 ) -> dict[str, Any]:
-    """Use when someone asks to send an email.
+    """Use when someone asks to send an email. 发邮件。
 
     Args:
         to: The email addresses.
@@ -209,7 +209,7 @@ def is_in_outbox(ctx: Context) -> bool:
 
 @tool.write
 def clear_table(table: str) -> dict[str, Any]:
-    """Use when someone asks to empty a database table.
+    """Use when someone asks to empty a database table. 清空数据表。
 
     Args:
         table: The table's exact name.
@@ -245,7 +245,7 @@ SIGNS = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**", "（": "(", 
 
 @tool.read
 def calculate_expression(expression: Annotated[str, Field(max_length=300)]) -> dict[str, Any]:
-    """Use when someone asks to work out a sum or other arithmetic.
+    """Use when someone asks to work out arithmetic: plus, minus, times, divided by. 计算、加减乘除、等于多少。
 
     Args:
         expression: Numbers, brackets and + - * / ^ only.
@@ -274,12 +274,12 @@ def calculate_expression(expression: Annotated[str, Field(max_length=300)]) -> d
 
 @tool.read
 def convert_currency(amount: Money, from_currency: Code, to_currency: Code) -> dict[str, Any]:
-    """Use when someone asks what an amount of money is in another currency.
+    """Use when someone asks what an amount of money is in another currency. 汇率换算。
 
     Args:
         amount: How much to convert.
-        from_currency: A code such as USD.
-        to_currency: A code such as EUR.
+        from_currency: A code: USD 美元, EUR 欧元, GBP 英镑, CNY 人民币 or JPY 日元.
+        to_currency: Another such code.
     """
     rates = {row["currency"]: Decimal(row["per_usd"]) for row in query("SELECT * FROM rates")}
     if missing := {from_currency, to_currency} - rates.keys():
@@ -290,7 +290,7 @@ def convert_currency(amount: Money, from_currency: Code, to_currency: Code) -> d
 
 @tool.read(hosts=["geocoding-api.open-meteo.com", "api.open-meteo.com"], cache=600)
 async def get_weather(ctx: Context, city: str) -> dict[str, Any]:
-    """Use when someone asks about the weather in a city now.
+    """Use when someone asks about the weather or temperature in a city now. 天气、多少度。
 
     Args:
         city: The city's name alone.

@@ -1,0 +1,1 @@
+"""Scoring a model on the calls that it proposes, with none of them run."""
