@@ -3,9 +3,9 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from sqlmodel import col, select
 
@@ -14,6 +14,7 @@ from agent_reach.bot.config import load_config
 from agent_reach.bot.playground import SlackStandIn
 from agent_reach.bot.store.tables import Audit
 from agent_reach.bot.testing.model import ScriptedModel
+from agent_reach.bot.yaml_file import YamlFile
 
 IDLE_TIMEOUT = 20
 
@@ -30,10 +31,20 @@ class Office:
         self._overrides = dict(overrides)
         self._running = AsyncExitStack()
 
+    @asynccontextmanager
+    async def open(self, **overrides: Any) -> AsyncIterator[Self]:
+        """Run the scripted model and the bot. The chat must be running already."""
+        async with self.model:
+            try:
+                await self.start(**overrides)
+                yield self
+            finally:
+                await self.stop()
+
     async def start(self, **overrides: Any) -> None:
         """Keyword arguments replace top-level keys of the configuration from now on."""
         self._overrides |= overrides
-        config = load_config(self._config, self._overrides)
+        config = load_config(self._config, self._replacements() | self._overrides)
         self.app = await self._running.enter_async_context(serve(config, paced=False, drain_seconds=0))
         await self.chat.connected()
 
@@ -53,29 +64,51 @@ class Office:
             while await inbox.ring_timers() or await inbox.backlog():  # noqa: ASYNC110 (the condition is in the database)
                 await asyncio.sleep(0.002)
 
+    async def results(self) -> list[dict[str, Any]]:
+        """Wait until the bot is idle, and give the tools' results that the model was last sent, oldest first."""
+        await self.idle()
+        messages = self.model.requests[-1]["messages"] if self.model.requests else []
+        return [json.loads(message["content"]) for message in messages if message["role"] == "tool"]
+
     async def audit(self, **having: str) -> list[dict[str, Any]]:
         """The audit log's entries, oldest first, such as `await office.audit(kind="call", outcome="started")`."""
         query = select(Audit).order_by(col(Audit.seq)).filter_by(**having)
         rows = await self.app.bot.store.database.run(lambda work: work.connection.execute(query).mappings().all())
         return [{**row, **json.loads(row["detail"])} for row in rows]
 
+    def _replacements(self) -> dict[str, Any]:
+        """Every model that the file names becomes the scripted one, so that no test reaches or pays for a real one."""
+        scripted = {"base_url": self.model.url, "name": "scripted", "api_key": "sk-scripted-key"}
+        replacements: dict[str, Any] = {"model": scripted, "listen": 0}
+        written = YamlFile(self._config).data
+        match written:
+            case {"models": dict(models)}:
+                replacements["models"] = dict.fromkeys(models, scripted)
+        match written:
+            case {"agents": dict(agents)} if own := [name for name in agents if _has_own_model(agents[name])]:
+                replacements["agents"] = agents | {name: agents[name] | {"model": scripted} for name in own}
+        return replacements
+
+
+def _has_own_model(agent: object) -> bool:
+    return isinstance(agent, dict) and isinstance(agent.get("model"), dict)
+
+
+def only_chat(slack: SlackStandIn) -> dict[str, Any]:
+    """The keys of a configuration that talks to this stand-in and to no other chat."""
+    settings = {"bot_token": slack.bot_token, "app_token": slack.app_token, "api_url": slack.api_url}
+    return {"slack": settings, "feishu": None}
+
 
 @asynccontextmanager
 async def open_office(config: Path, database: str, **overrides: Any) -> AsyncIterator[Office]:
-    """Serve a configuration, with its chat, model and database replaced. Its tools are the real ones."""
-    async with SlackStandIn(rate_limits=False) as slack:
-        settings = {"bot_token": slack.bot_token, "app_token": slack.app_token, "api_url": slack.api_url}
-        async with staffed(slack, config, database, **{"slack": settings, "feishu": None, **overrides}) as office:
-            yield office
+    """Serve a configuration, with its chat, models and database replaced. Its tools are the real ones."""
+    async with (
+        SlackStandIn(rate_limits=False) as slack,
+        staffed(slack, config, database, **only_chat(slack) | overrides) as office,
+    ):
+        yield office
 
 
-@asynccontextmanager
-async def staffed(chat: SlackStandIn, config: Path, database: str, **overrides: Any) -> AsyncIterator[Office]:
-    async with ScriptedModel() as model:
-        scripted = {"base_url": model.url, "name": "scripted", "api_key": "sk-scripted-key"}
-        office = Office(config, chat, model, {"model": scripted, "database": database, "listen": 0, **overrides})
-        try:
-            await office.start()
-            yield office
-        finally:
-            await office.stop()
+def staffed(chat: SlackStandIn, config: Path, database: str, **overrides: Any) -> AbstractAsyncContextManager[Office]:
+    return Office(config, chat, ScriptedModel(), {"database": database, **overrides}).open()
