@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import random
+import time
 from collections.abc import Awaitable, Mapping
 from dataclasses import replace
 from typing import TypeVar
@@ -11,18 +13,25 @@ from agent_reach.bot.agent.moving import pointer_to_dm
 from agent_reach.bot.chat.events import Place
 from agent_reach.bot.chat.platform import InDoubt, Page, Platform, PlatformError, Refused, TryLater
 from agent_reach.bot.chat.views import Draft, Trace, View, notice
-from agent_reach.bot.language import speaking
+from agent_reach.bot.language import _, speaking
 from agent_reach.bot.records.audit import AuditEntry
-from agent_reach.bot.records.post import Content, Destination, Person, Upload, Whisper
-from agent_reach.bot.store.deliveries import Delivery
+from agent_reach.bot.records.post import Content, Destination, Person, Post, Upload, Whisper
+from agent_reach.bot.records.session import place_of
+from agent_reach.bot.store.deliveries import MAX_CLAIMED, Delivery
 from agent_reach.bot.store.dispatch import Lane
 from agent_reach.bot.store.store import Store
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-LOOKUP_ATTEMPTS = 3
 LONGEST_BACKOFF = 30
+LONGEST_REST = 600
+"""Seconds between tries of a trace that keeps having to give way."""
+TRACE_ATTEMPTS = 50
+"""Some hours' worth. Without an end, traces would pile up for as long as the bot is busier than its rate limit."""
+QUIET_SECONDS = 3600
+"""How long a refusal that has been logged is left to the audit log."""
+_PRIVATE = "private:"
 
 
 class Outbox:
@@ -31,47 +40,74 @@ class Outbox:
         self._platforms = platforms
         self._audiences = audiences
         self._retries: dict[str, asyncio.TimerHandle] = {}
+        self._logged: dict[str, float] = {}
 
     async def drain(self, session: str) -> None:
         if retry := self._retries.pop(session, None):
             retry.cancel()
         deliveries = await self._store.deliveries.claim(session)
-        waits = []
+        held_up = None
         for delivery in deliveries:
-            if (wait := await self._attempt(delivery)) is not None:
-                waits.append(wait)
-                if not isinstance(delivery.post.content, Trace):  # Only a trace lets later posts overtake it.
-                    break
+            if (wait := await self._attempt(session, delivery)) is None:
+                continue
+            if not isinstance(delivery.post.content, Trace):  # Only a trace lets later posts overtake it.
+                held_up = wait
+                break
+            delivery.rests_until = time.time() + wait
+            asyncio.get_running_loop().call_later(wait + 0.01, self._wake, session)
         if deliveries:
             await self._store.deliveries.report(session, deliveries)
-        if waits:
-            self._retries[session] = asyncio.get_running_loop().call_later(min(waits), self._retry, session)
+        if held_up is not None:
+            self._retries[session] = asyncio.get_running_loop().call_later(held_up, self._retry, session)
+        elif len(deliveries) == MAX_CLAIMED:
+            self._wake(session)
 
     def _retry(self, session: str) -> None:
         del self._retries[session]
+        self._wake(session)
+
+    def _wake(self, session: str) -> None:
         self._store.dispatcher.wake(Lane("outbox", session))
 
-    async def _attempt(self, delivery: Delivery) -> float | None:
+    async def _attempt(self, session: str, delivery: Delivery) -> float | None:
         """None once the post is dealt with, and otherwise the seconds to wait before trying again."""
-        sent = delivery.sent
+        sent, content = delivery.sent, delivery.post.content
         try:
-            await self._send(delivery)
+            if sent.messages or not sent.given_up:
+                await self._send(session, delivery)
+                sent.given_up = False
         except (TryLater, InDoubt) as error:
-            if not isinstance(delivery.post.content, Draft):  # A draft isn't worth a second try.
-                sent.failures += 1
-                backoff = min(0.1 * 2 ** min(sent.failures, 10), LONGEST_BACKOFF)
-                return error.seconds if isinstance(error, TryLater) else backoff
+            sent.failures += 1
+            if isinstance(content, Trace) and sent.failures >= TRACE_ATTEMPTS:
+                self._give_up(session, delivery, error)
+            elif not isinstance(content, Draft):  # A draft isn't worth a second try.
+                return _backoff(error, sent.failures, LONGEST_REST if isinstance(content, Trace) else LONGEST_BACKOFF)
         except Exception as error:
-            log.error("A post to %s is given up: %s", delivery.post.to, error, exc_info=not isinstance(error, Refused))
-            _audit(delivery, "undeliverable", reason=str(error)[:200])
-            sent.given_up = not isinstance(delivery.post.content, Draft)
+            if isinstance(content, Draft):
+                log.debug("A draft was skipped: %s", error)
+            elif not sent.given_up:
+                self._give_up(session, delivery, error)
         delivery.done, sent.failures = True, 0
         return None
 
-    async def _send(self, delivery: Delivery) -> None:
+    def _give_up(self, session: str, delivery: Delivery, error: Exception) -> None:
+        post, reason, now = delivery.post, str(error)[:200], time.time()
+        delivery.sent.given_up = True
+        _audit(delivery, "undeliverable", reason=reason)
+        self._logged = {logged: until for logged, until in self._logged.items() if until > now}
+        if reason not in self._logged:
+            self._logged[reason] = now + QUIET_SECONDS
+            message = "A post to %s is given up: %s. The audit log will have any more of these."
+            log.error(message, post.to, reason, exc_info=not isinstance(error, PlatformError))
+        if post.request and not delivery.sent.messages and (post.then or post.key.startswith(_PRIVATE)):
+            with speaking(post.request.locale):
+                text = _(
+                    "I couldn't deliver that after all: {reason}. Trace {id}", reason=reason, id=post.request.trace_id
+                )
+            delivery.diverted = Post(f"undelivered:{post.key}", place_of(session), notice(text), post.request)
+
+    async def _send(self, session: str, delivery: Delivery) -> None:
         post, sent = delivery.post, delivery.sent
-        if sent.given_up and not sent.messages:
-            return
         platform = self._platforms[post.to.platform]
         place = sent.place = sent.place or await _place_of(platform, post.to)
         content = post.content
@@ -79,15 +115,45 @@ class Outbox:
             content = _divert(delivery)
 
         match content:
-            case Whisper() | Upload() if delivery.in_doubt and not _repeat_blindly(delivery):
-                pass
             case Whisper():
+                await self._repeat_blindly(session, delivery)
                 await _doubting(delivery, platform.whisper(place, content.user, content.text))
             case Upload():
                 if file := await self._store.find.file(content.file):
+                    await self._repeat_blindly(session, delivery)
                     await _doubting(delivery, platform.upload(place, file.name, file.content))
             case _:
-                await _show(platform, place, delivery, content)
+                await self._show(session, platform, place, delivery, content)
+
+    async def _show(
+        self, session: str, platform: Platform, place: Place, delivery: Delivery, view: View | None
+    ) -> None:
+        """Bring the messages of one post in line with its latest view, which may need more of them or fewer."""
+        messages = delivery.sent.messages
+        pages: list[Page] = list(platform.pages(view)) if view else []
+        await _look_up(platform, place, delivery)
+        if len(pages) > len(messages) and not (delivery.in_doubt and isinstance(view, Draft)):
+            await self._repeat_blindly(session, delivery)
+        for number, page in enumerate(pages):
+            if number < len(messages):
+                await platform.update(place, messages[number], page, _key(delivery, number))
+            elif not delivery.in_doubt:
+                messages.append(await _doubting(delivery, platform.post(place, page, _key(delivery, number))))
+        while len(messages) > len(pages):
+            await platform.delete(place, messages[-1])
+            messages.pop()
+            delivery.deleted += 1
+
+    async def _repeat_blindly(self, session: str, delivery: Delivery) -> None:
+        """A post in doubt that can't be looked up may be sent once more. That is stored first, in case of a crash."""
+        if not delivery.in_doubt:
+            return
+        if delivery.sent.blind_repeats:
+            raise Refused("it can't be looked up, and has been repeated once already")
+        delivery.sent.blind_repeats += 1
+        _audit(delivery, "repeated_in_doubt")
+        await self._store.deliveries.report(session, [delivery])
+        delivery.in_doubt = False
 
 
 async def _place_of(platform: Platform, to: Destination) -> Place:
@@ -100,51 +166,30 @@ def _divert(delivery: Delivery) -> Content | None:
     if isinstance(post.content, Draft) or request is None or request.role:
         return None
     person, arrival = Person(post.to.platform, request.user), post.then and replace(post.then, direct=True)
-    delivery.diverted = replace(post, key=f"private:{post.key}", to=person, holdings=frozenset(), then=arrival)
+    delivery.diverted = replace(post, key=_PRIVATE + post.key, to=person, holdings=frozenset(), then=arrival)
     delivery.post = replace(post, then=None)
     with speaking(request.locale):
         return None if isinstance(post.content, Trace) else notice(pointer_to_dm())
 
 
-async def _show(platform: Platform, place: Place, delivery: Delivery, view: View | None) -> None:
-    """Bring the messages of one post in line with its latest view, which may need more of them or fewer."""
-    messages, key = delivery.sent.messages, delivery.post.key
-    pages: list[Page] = list(platform.pages(view)) if view else []
-    if delivery.in_doubt:
-        await _look_up(platform, place, delivery)
-    for number, page in enumerate(pages):
-        if number < len(messages):
-            await platform.update(place, messages[number], page, f"{key}#{number}")
-        else:
-            messages.append(await _doubting(delivery, platform.post(place, page, f"{key}#{number}")))
-    while len(messages) > len(pages):
-        await platform.delete(place, messages[-1])
-        messages.pop()
+def _key(delivery: Delivery, page: int) -> str:
+    """Never that of a deleted message, which Feishu would take for a repeat and drop."""
+    return f"{delivery.post.key}#{page + delivery.deleted}"
 
 
 async def _look_up(platform: Platform, place: Place, delivery: Delivery) -> None:
-    """Find whatever an earlier attempt posted and didn't get to record."""
-    messages, key = delivery.sent.messages, delivery.post.key
-    try:
-        while found := await platform.find(place, f"{key}#{len(messages)}", delivery.created_at):
-            if found in messages:
-                break
+    """Find whatever an earlier attempt posted and didn't get to record. If that is refused, the doubt stays."""
+    messages = delivery.sent.messages
+    while delivery.in_doubt:
+        key, drafted = _key(delivery, len(messages)), delivery.drafted and not messages
+        try:
+            found = await platform.find(place, key, delivery.created_at, drafted)
+        except Refused:
+            return
+        if found and found not in messages:
             messages.append(found)
-    except PlatformError as error:
-        if isinstance(error, TryLater) or (isinstance(error, InDoubt) and delivery.sent.failures < LOOKUP_ATTEMPTS):
-            raise
-        if not _repeat_blindly(delivery):
-            raise Refused("it can't be looked up, and has been repeated once already") from error
-    delivery.in_doubt = False
-
-
-def _repeat_blindly(delivery: Delivery) -> bool:
-    """Whether a post that can't be looked up may be sent again, which it may once."""
-    delivery.sent.blind_repeats += 1
-    delivery.in_doubt = False
-    if delivery.sent.blind_repeats == 1:
-        _audit(delivery, "repeated_in_doubt")
-    return delivery.sent.blind_repeats == 1
+        else:
+            delivery.in_doubt = False
 
 
 async def _doubting(delivery: Delivery, sending: Awaitable[T]) -> T:
@@ -153,6 +198,12 @@ async def _doubting(delivery: Delivery, sending: Awaitable[T]) -> T:
     except InDoubt:
         delivery.in_doubt = True
         raise
+
+
+def _backoff(error: PlatformError, failures: int, longest: float) -> float:
+    """Never sooner than the platform asked, and spread out, since all that was held up would come back together."""
+    growing = min(0.05 * 2.0 ** min(failures, 20), longest) * random.uniform(0.5, 1)
+    return max(growing, error.seconds if isinstance(error, TryLater) else 0)
 
 
 def _audit(delivery: Delivery, outcome: str, **detail: str) -> None:

@@ -1,8 +1,19 @@
 """What happens in a chat, in words that name no platform."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def well_formed(text: str) -> str:
+    """JSON can carry NUL and half a surrogate pair. PostgreSQL takes neither, and UTF-8 not the second."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+Typed = Annotated[str, AfterValidator(well_formed)]
 
 
 class Value(BaseModel):
@@ -25,7 +36,7 @@ class Place(Value):
 
 
 class Attachment(Value):
-    name: str
+    name: Typed
     size: int | None
     handle: str
     """Whatever the platform needs to download it."""
@@ -36,7 +47,7 @@ class Message(Value):
     place: Place
     id: str
     author: str
-    text: str
+    text: Typed
     """As typed, with the platform's escaping undone and the bot's mention removed. People appear as `<@ID>`."""
     direct: bool = False
     """Sent in a one-to-one DM. A group DM counts as a channel."""
@@ -55,7 +66,7 @@ class Rewording(Value):
     message: str
     id: str
     """The same for every delivery of this one change."""
-    text: str | None
+    text: Typed | None
 
 
 class Click(Value):
@@ -69,9 +80,9 @@ class Click(Value):
     """The same for every delivery of this one click."""
     user: str
     action: str
-    target: str
+    target: Typed
     revision: int = 0
-    values: dict[str, str] = {}
+    values: dict[str, Typed] = {}
     """What was typed or chosen, by field name. Empty fields are left out."""
 
 

@@ -95,11 +95,13 @@ def _cut(text: str, room: int) -> tuple[str, str]:
     """One page and the rest: cut between blocks if that fills a fair part of the page, or else inside one."""
     if len(text) <= room and text.count("\n") < MAX_BLOCKS:
         return text, ""
-    lines, offsets = _lines(text[:room])
-    blocks = [(token, *token.map) for token in _BLOCKS.parse(text[:room]) if token.map]
-    outermost = [offsets[first] for token, first, _ in blocks if token.level == 0]
-    if len(outermost) > MAX_BLOCKS:
-        return text[: outermost[MAX_BLOCKS]], text[outermost[MAX_BLOCKS] :]
+    # Small blocks fill a page long before its room is used, so the start of the text may be all that need be parsed.
+    for size in (*(size for size in (room // 32, room // 8) if text.count("\n", 0, size) > MAX_BLOCKS), room):
+        lines, offsets = _lines(text[:size])
+        blocks = [(token, token.map[0], token.map[1]) for token in _BLOCKS.parse(text[:size]) if token.map]
+        outermost = [offsets[first] for token, first, _ in blocks if token.level == 0]
+        if len(outermost) > MAX_BLOCKS + (size < room):  # The last block of a part may be half a line.
+            return text[: outermost[MAX_BLOCKS]], text[outermost[MAX_BLOCKS] :]
     if len(text) <= room:
         return text, ""
     items = [offsets[first] for token, first, _ in blocks if token.level == 1 and token.type == "list_item_open"]

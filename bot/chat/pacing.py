@@ -3,16 +3,27 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
 
-from agent_reach.bot.chat.platform import TryLater, Urgency
+from agent_reach.bot.chat.platform import InDoubt, TryLater, Urgency
 
 PATIENCE = 60
 """The longest that an urgent request waits for its slot, in seconds."""
 
 _LEFT_FREE = {Urgency.NOW: 0, Urgency.LATER: 0.2, Urgency.OPTIONAL: 0.4}
 _PROMISE_SECONDS = 300
+_PAUSES = (0.1, 1, 5, 15, 60, 60, 300)
+
+
+async def insist(request: Callable[[], Awaitable[None]]) -> None:
+    """Make a request that is safe to repeat, for a few minutes if need be."""
+    for pause in _PAUSES:
+        try:
+            return await request()
+        except (TryLater, InDoubt) as error:
+            await asyncio.sleep(max(pause, error.seconds if isinstance(error, TryLater) else 0))
+    return await request()
 
 
 @dataclass(frozen=True, slots=True)

@@ -117,8 +117,11 @@ class Platform(Protocol):
 
     async def delete(self, place: Place, message: str) -> None: ...
 
-    async def find(self, place: Place, key: str, since: float) -> str | None:
-        """The id of the message posted with this key after `since`, or None if posting it again is safe."""
+    async def find(self, place: Place, key: str, since: float, drafted: bool = False) -> str | None:
+        """The id of the message posted with this key after `since`, or None if posting it again is safe.
+
+        `drafted` says that it may have been posted as a draft.
+        """
 
     async def upload(self, place: Place, name: str, content: bytes) -> None: ...
 
@@ -126,6 +129,6 @@ class Platform(Protocol):
         """Tell one person, where nobody else sees it."""
 
     async def show_work(self, place: Place, message: str, working: bool) -> None:
-        """Put up or take down the sign that this message is being worked on."""
+        """Put up or take down the sign that this message is being worked on. Taking it down is tried for a while."""
 
     async def show_home(self, user: str, cards: Sequence[Card]) -> None: ...

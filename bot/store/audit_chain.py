@@ -4,10 +4,11 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic_core import to_json
 from sqlalchemy import Connection, text
 
+from agent_reach.bot.chat.events import well_formed
 from agent_reach.bot.records.audit import AuditEntry
+from agent_reach.bot.store.codec import AUDIT_DETAIL
 
 HASHED = ("seq", "at", "trace_id", "kind", "user_id", "tool", "outcome", "detail")
 
@@ -33,9 +34,9 @@ def append_entries(connection: Connection, entries: Sequence[AuditEntry]) -> Non
             "trace_id": entry.trace_id,
             "kind": entry.kind,
             "user_id": entry.user,
-            "tool": entry.tool,
+            "tool": well_formed(entry.tool),
             "outcome": entry.outcome,
-            "detail": to_json(entry.detail).decode(),
+            "detail": AUDIT_DETAIL.dump(entry.detail),
         }
         row["hash"] = previous = hash_of(row, previous)
         rows.append(row)

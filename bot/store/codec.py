@@ -1,9 +1,12 @@
 """Records to JSON and back."""
 
+import json
 from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
+from pydantic_core import PydanticSerializationError
 
+from agent_reach.bot.chat.events import well_formed
 from agent_reach.bot.records.call import Call
 from agent_reach.bot.records.inputs import Input
 from agent_reach.bot.records.post import Post, Sent
@@ -18,12 +21,16 @@ class Codec(Generic[T]):
         self._adapter: TypeAdapter[T] = TypeAdapter(shape)
 
     def dump(self, record: T) -> str:
-        return self._adapter.dump_json(record).decode()
+        try:
+            return self._adapter.dump_json(record).decode()
+        except PydanticSerializationError:  # Half a surrogate pair, from a model or a tool.
+            return well_formed(json.dumps(self._adapter.dump_python(record, mode="json"), ensure_ascii=False))
 
     def load(self, body: str) -> T:
         return self._adapter.validate_json(body)
 
 
+AUDIT_DETAIL = Codec[dict[str, Any]](dict[str, Any])
 CALL = Codec[Call](Call)
 INPUT = Codec[Input](Input)
 POST = Codec[Post](Post)

@@ -3,23 +3,27 @@
 import asyncio
 import logging
 import queue
-import sqlite3
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, create_engine, event, make_url
+from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 
 from agent_reach.bot.records.audit import AuditEntry
 from agent_reach.bot.store.audit_chain import append_entries
+from agent_reach.bot.store.engine import open_engine
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 MAX_BATCH = 100
+
+# Two replicas' batches may want the same rows in a different order. One soon gives up, and commits its jobs singly.
+_IMPATIENT = text("SET LOCAL lock_timeout = '200ms'")
+_DEADLOCK, _LOCK_TIMEOUT, _READ_ONLY, _TOO_LARGE = "40P01", "55P03", "25006", "54000"
 
 
 class StoreUnavailable(Exception):
@@ -90,6 +94,8 @@ class Database:
             self._connection = self._connection or self.engine.connect()
             with self._connection.begin():
                 transaction = Transaction(self._connection)
+                if len(batch) > 1 and self.engine.dialect.name == "postgresql":
+                    self._connection.execute(_IMPATIENT)
                 for job in batch:
                     job.result = job.work(transaction)
                 append_entries(self._connection, transaction.audit)
@@ -98,7 +104,7 @@ class Database:
                 self._disconnect()
                 for job in batch:
                     job.error = StoreUnavailable(str(getattr(error, "orig", error)))
-            elif len(batch) == 1:
+            elif len(batch) == 1 and _state_of(error) != _DEADLOCK:
                 batch[0].error = error
             else:  # One job's failure must not fail the others.
                 for job in batch:
@@ -115,25 +121,16 @@ class Database:
         self._connection = None
 
 
-def open_engine(url: str) -> Engine:
-    address = make_url(url)
-    if address.get_backend_name() == "sqlite":
-        engine = create_engine(address, hide_parameters=True, connect_args={"timeout": 10})
-        event.listen(engine, "connect", _set_up_sqlite)
-        return engine
-    # A replica that is paused in mid-transaction must not keep its locks.
-    options = {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=10s"}
-    return create_engine(address.set(drivername="postgresql+psycopg"), hide_parameters=True, connect_args=options)
-
-
-def _set_up_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("PRAGMA synchronous = FULL")  # A `started` that a power cut could undo would allow a repeat.
-
-
 def _is_outage(error: Exception) -> bool:
+    if _state_of(error) in (_DEADLOCK, _LOCK_TIMEOUT, _TOO_LARGE):
+        return False
     invalidated = isinstance(error, DBAPIError) and error.connection_invalidated
-    return invalidated or isinstance(error, OperationalError | InterfaceError)
+    return invalidated or isinstance(error, OperationalError | InterfaceError) or _state_of(error) == _READ_ONLY
+
+
+def _state_of(error: Exception) -> str | None:
+    """PostgreSQL's code for the error."""
+    return getattr(error.orig, "sqlstate", None) if isinstance(error, DBAPIError) else None
 
 
 def _resolve(batch: list[_Job]) -> None:

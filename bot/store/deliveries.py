@@ -3,9 +3,11 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from sqlalchemy import text
+from sqlalchemy import Row, text
 
+from agent_reach.bot.chat.views import Draft
 from agent_reach.bot.records.audit import AuditEntry
 from agent_reach.bot.records.post import Post, Sent
 from agent_reach.bot.records.session import session_at
@@ -14,31 +16,49 @@ from agent_reach.bot.store.database import Database, Transaction
 from agent_reach.bot.store.dispatch import Dispatcher, Lane
 from agent_reach.bot.store.inbox import add_input
 
+MAX_CLAIMED = 10
+"""Bounds what a crash leaves in doubt, and what is read again while the first post is held up."""
+
 SAVE_POST = text("""
-    INSERT INTO outbox (key, session_id, user_id, version, pending, claims, created_at, body)
-    VALUES (:key, :session, :user, 1, true, 0, :now, :body)
-    ON CONFLICT (key) DO UPDATE SET version = outbox.version + 1, pending = true, body = excluded.body
+    INSERT INTO outbox (
+        key, session_id, user_id, version, pending, claims, settled, drafted, deleted, rests_until, created_at, body
+    ) VALUES (:key, :session, :user, 1, true, 0, 0, :drafted, 0, 0, :now, :body)
+    ON CONFLICT (key) DO UPDATE SET
+        version = outbox.version + 1, pending = true, drafted = outbox.drafted OR excluded.drafted, body = excluded.body
     WHERE outbox.body <> excluded.body
 """)
-_CLAIM = text("""
-    UPDATE outbox SET claims = claims + 1 WHERE session_id = :session AND pending
-    RETURNING seq, version, claims, created_at, body, sent
+_CLAIM = text(f"""
+    UPDATE outbox SET claims = claims + 1 WHERE seq IN (
+        SELECT seq FROM outbox WHERE session_id = :session AND pending AND rests_until <= :now
+        ORDER BY seq LIMIT {MAX_CLAIMED}
+    ) RETURNING seq, version, claims, settled, drafted, deleted, created_at, body, sent
 """)
 _REPORT = text("""
-    UPDATE outbox SET sent = :sent, claims = :claims, pending = (version <> :version OR NOT :done) WHERE seq = :seq
+    UPDATE outbox SET
+        sent = :sent, settled = :settled, deleted = :deleted, rests_until = :rests_until,
+        pending = (version <> :version OR NOT :done)
+    WHERE seq = :seq AND claims = :claim
 """)
+# A worker that was taken for dead may have put old words over new ones.
+_SEND_AGAIN = text("UPDATE outbox SET pending = true, version = version + 1 WHERE seq = :seq AND claims <> :claim")
 
 
 @dataclass(slots=True)
 class Delivery:
+    """An outbox row in a sender's hands."""
+
     seq: int
     version: int
+    claim: int
     created_at: float
     post: Post
     sent: Sent
+    drafted: bool
+    deleted: int
     in_doubt: bool
     """An attempt may have got through that `sent` doesn't show."""
     done: bool = False
+    rests_until: float = 0
     diverted: Post | None = None
     """To be sent in this one's stead."""
     audit: list[AuditEntry] = field(default_factory=list)
@@ -50,49 +70,72 @@ class Deliveries:
         self._dispatcher = dispatcher
 
     async def claim(self, session: str) -> list[Delivery]:
-        """A session's unsent posts, oldest first. They count as in doubt until they are reported on."""
-        rows = await self._database.persist(
-            lambda transaction: transaction.connection.execute(_CLAIM, {"session": session}).all()
-        )
-        return [
-            Delivery(seq, version, created_at, POST.load(body), SENT.load(sent) if sent else Sent(), claims > 1)
-            for seq, version, claims, created_at, body, sent in sorted(map(tuple, rows))
-        ]
+        """A session's oldest unsent posts, in order. They count as in doubt until they are reported on."""
+        values = {"session": session, "now": time.time()}
+        rows = await self._database.persist(lambda transaction: transaction.connection.execute(_CLAIM, values).all())
+        return sorted(map(_delivery, rows), key=lambda delivery: delivery.seq)
 
     async def report(self, session: str, deliveries: Sequence[Delivery]) -> None:
-        rows = [
-            {
-                "seq": each.seq,
-                "version": each.version,
-                "done": each.done,
-                "claims": int(each.in_doubt),
-                "sent": SENT.dump(each.sent),
-            }
-            for each in deliveries
-        ]
+        rows = list(map(_columns, deliveries))
         arrivals = [
             (session_at(each.sent.place.under(each.sent.messages[0])), each.post.key, INPUT.dump(each.post.then))
             for each in deliveries
             if each.post.then and each.sent.place and each.sent.messages
         ]
-
         diverted = [post_row(session, each.diverted) for each in deliveries if each.diverted]
+        audit = [entry for each in deliveries for entry in each.audit]
 
-        def write(transaction: Transaction) -> None:
-            transaction.connection.execute(_REPORT, rows)
+        def write(transaction: Transaction) -> bool:
+            if outdated := transaction.connection.execute(_REPORT, rows).rowcount < len(rows):
+                transaction.connection.execute(_SEND_AGAIN, rows)
             if diverted:
                 transaction.connection.execute(SAVE_POST, diverted)
             for arrival in arrivals:
                 add_input(transaction.connection, *arrival)
-            transaction.audit += [entry for each in deliveries for entry in each.audit]
+            transaction.audit += audit
+            return outdated
 
-        await self._database.persist(write)
+        if await self._database.persist(write) or diverted:
+            self._dispatcher.wake(Lane("outbox", session))
         for thread, _key, _body in arrivals:
             self._dispatcher.wake(Lane("inbox", thread))
-        if diverted:
-            self._dispatcher.wake(Lane("outbox", session))
+        for each in deliveries:
+            each.audit.clear()
 
 
 def post_row(session: str, post: Post) -> dict[str, object]:
-    user = post.request.user if post.request else ""
-    return {"session": session, "key": post.key, "user": user, "now": time.time(), "body": POST.dump(post)}
+    return {
+        "session": session,
+        "key": post.key,
+        "user": post.request.user if post.request else "",
+        "drafted": isinstance(post.content, Draft),
+        "now": time.time(),
+        "body": POST.dump(post),
+    }
+
+
+def _delivery(row: Row[Any]) -> Delivery:
+    return Delivery(
+        seq=row.seq,
+        version=row.version,
+        claim=row.claims,
+        created_at=row.created_at,
+        post=POST.load(row.body),
+        sent=SENT.load(row.sent) if row.sent else Sent(),
+        drafted=bool(row.drafted),
+        deleted=row.deleted,
+        in_doubt=row.claims - row.settled > 1,
+    )
+
+
+def _columns(delivery: Delivery) -> dict[str, object]:
+    return {
+        "seq": delivery.seq,
+        "version": delivery.version,
+        "claim": delivery.claim,
+        "settled": delivery.claim - delivery.in_doubt,
+        "done": delivery.done,
+        "deleted": delivery.deleted,
+        "rests_until": delivery.rests_until,
+        "sent": SENT.dump(delivery.sent),
+    }

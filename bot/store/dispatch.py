@@ -33,7 +33,7 @@ class LocalDispatcher:
 
     def __init__(self) -> None:
         self._worker: Worker | None = None
-        self._running: dict[Lane, asyncio.Task[None]] = {}
+        self.running: dict[Lane, asyncio.Task[None]] = {}
         self._woken: set[Lane] = set()
 
     async def start(self, worker: Worker) -> None:
@@ -43,18 +43,24 @@ class LocalDispatcher:
         if self._worker is None:
             return
         self._woken.add(lane)
-        if lane not in self._running:
-            self._running[lane] = asyncio.create_task(self._work(self._worker, lane), context=Context())
+        if lane not in self.running:
+            self.running[lane] = asyncio.create_task(self._work(self._worker, lane), context=Context())
+
+    def abandon(self, lane: Lane) -> None:
+        """Stop work on a lane now, and leave it to the next wake."""
+        self.running[lane].cancel()
+        # A task that is cancelled before it has begun never reaches its `finally`.
+        self.running[lane].add_done_callback(lambda task: self.running.get(lane) is task and self.running.pop(lane))
 
     async def close(self, grace: float) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(grace):
-                while self._running:
-                    await asyncio.wait(self._running.values())
+                while self.running:
+                    await asyncio.wait(self.running.values())
         self._worker = None
-        for task in self._running.values():
+        for task in self.running.values():
             task.cancel()
-        await asyncio.gather(*self._running.values(), return_exceptions=True)
+        await asyncio.gather(*self.running.values(), return_exceptions=True)
 
     async def _work(self, worker: Worker, lane: Lane) -> None:
         try:
@@ -64,4 +70,4 @@ class LocalDispatcher:
         except Exception:
             log.exception("The %s of %s is left for the next sweep", *lane)
         finally:
-            del self._running[lane]
+            del self.running[lane]

@@ -1,5 +1,6 @@
 """Storing inputs, now or for later."""
 
+import math
 import time
 
 from sqlalchemy import Connection, text
@@ -9,7 +10,11 @@ from agent_reach.bot.store.codec import INPUT
 from agent_reach.bot.store.database import Database, Transaction
 from agent_reach.bot.store.dispatch import Dispatcher, Lane
 
-_OPEN_SESSION = text("INSERT INTO sessions (id, version, updated_at) VALUES (:session, 0, :now) ON CONFLICT DO NOTHING")
+# The update changes nothing and locks the row, so that a session's inputs are committed in the order of their numbers.
+_OPEN_SESSION = text("""
+    INSERT INTO sessions (id, version, updated_at) VALUES (:session, 0, :now)
+    ON CONFLICT (id) DO UPDATE SET version = 0 WHERE false
+""")
 _HAS_SESSION = text("SELECT 1 FROM sessions WHERE id = :session")
 _ADD = text("""
     INSERT INTO inbox (key, session_id, created_at, body) VALUES (:key, :session, :now, :body)
@@ -18,11 +23,15 @@ _ADD = text("""
 _FLAG_STOP = text("UPDATE sessions SET stop_user = :user, stop_seq = :seq WHERE id = :session")
 _TAKE_DUE = text("""
     DELETE FROM timers WHERE key IN (SELECT key FROM timers WHERE due_at <= :now ORDER BY due_at LIMIT 500)
-    RETURNING key, session_id, due_at, body
+    AND due_at <= :now RETURNING key, session_id, due_at, body
 """)
 _BACKLOG = text("""
     SELECT 'inbox', session_id FROM inbox WHERE body IS NOT NULL
-    UNION SELECT 'outbox', session_id FROM outbox WHERE pending
+    UNION SELECT 'outbox', session_id FROM outbox WHERE pending AND rests_until <= :by
+""")
+_STOPS = text("""
+    SELECT session_id, stop_user, seq FROM inbox JOIN sessions ON id = session_id AND stop_seq = seq
+    WHERE inbox.body IS NOT NULL
 """)
 
 
@@ -74,15 +83,20 @@ class Inbox:
             self._dispatcher.wake(Lane("inbox", session))
         return len(sessions)
 
-    async def backlog(self) -> list[Lane]:
+    async def backlog(self, due_by: float = math.inf) -> list[Lane]:
         """Every lane with work in it, whether or not a worker has it."""
-        rows = await self._database.run(lambda transaction: transaction.connection.execute(_BACKLOG).all())
+        due = {"by": due_by}
+        rows = await self._database.run(lambda transaction: transaction.connection.execute(_BACKLOG, due).all())
         return [Lane(*row) for row in rows]
+
+    async def stops(self) -> list[tuple[str, str, int]]:
+        """The session, author and place in line of each `stop` that is unhandled, whichever replica took it in."""
+        rows = await self._database.run(lambda transaction: transaction.connection.execute(_STOPS).all())
+        return [(session, user, seq) for session, user, seq in rows]
 
 
 def add_input(connection: Connection, session: str, key: str, body: str) -> int | None:
     values = {"session": session, "key": key, "body": body, "now": time.time()}
+    connection.execute(_OPEN_SESSION, values)
     seq: int | None = connection.scalar(_ADD, values)
-    if seq:
-        connection.execute(_OPEN_SESSION, values)
     return seq

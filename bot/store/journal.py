@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, TextClause, text
 
-from agent_reach.bot.chat.events import Message
+from agent_reach.bot.chat.events import Message, well_formed
 from agent_reach.bot.records.audit import AuditEntry
 from agent_reach.bot.records.call import OPEN, Call
 from agent_reach.bot.records.inputs import Input
@@ -164,7 +164,7 @@ class Journal:
         for post in self._changes.posts.values():
             self._add(SAVE_POST, **post_row(self.id, post))
         for id, file in self._changes.blobs.items():
-            self._add(_SAVE_BLOB, id=id, name=file.name, content=file.content)
+            self._add(_SAVE_BLOB, id=id, name=well_formed(file.name), content=file.content)
         changes, self._changes = self._changes, _Changes()
         session = {"session": self.id, "version": self.version, "now": time.time(), "body": SESSION.dump(self.session)}
 

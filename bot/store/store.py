@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 from sqlalchemy import text
@@ -37,22 +38,35 @@ async def open_store(url: str) -> AsyncIterator[Store]:
     """Open the database for serving, at the newest schema."""
     async with AsyncExitStack() as stack:
         database = Database(url)
+        stack.push_async_callback(database.close)
+        dispatcher: Dispatcher
         if database.engine.dialect.name == "sqlite":
             stack.callback(_claim(f"{database.engine.url.database}").release)
-        stack.push_async_callback(database.close)
+            dispatcher = LocalDispatcher()
+        else:
+            from agent_reach.bot.store.job_queue import QueueDispatcher
+
+            jobs = Database(url)  # A connection of its own, so that no heartbeat waits behind a turn.
+            stack.push_async_callback(jobs.close)
+            dispatcher = QueueDispatcher(jobs)
         await asyncio.to_thread(migrate, database.engine)
-        dispatcher = LocalDispatcher()
         inbox, deliveries = Inbox(database, dispatcher), Deliveries(database, dispatcher)
         yield Store(database, dispatcher, inbox, deliveries, Lookups(database))
 
 
 def _claim(path: str) -> FileLock:
-    lock = FileLock(f"{path}.lock", blocking=False)
+    file = Path(path).resolve()
+    lock = FileLock(f"{file}.lock", blocking=False)
     try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if not file.exists():  # Closing a file would drop the locks that SQLite holds on it in this process.
+            file.touch(0o600)  # SQLite gives its log the same mode.
         lock.acquire()
     except Timeout:
         raise StoreError(
             f"Another process is serving {path}, and SQLite allows one. "
             "Stop it, or set `database: postgresql://…` to run replicas."
         ) from None
+    except OSError as error:
+        raise StoreError(f"The database at {path} can't be opened: {error.strerror}.") from None
     return lock

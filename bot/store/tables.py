@@ -14,12 +14,15 @@ class Row(SQLModel, registry=registry()):
     """Has a registry of its own, apart from any SQLModel tables in users' tools."""
 
 
-def _partial(name: str, column: str, where: str) -> Index:
-    return Index(name, column, sqlite_where=text(where), postgresql_where=text(where))
+def _partial(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
 
 
 class Inbox(Row, table=True):
-    __table_args__ = (_partial("inbox_waiting", "session_id", "body IS NOT NULL"), {"sqlite_autoincrement": True})
+    __table_args__ = (
+        _partial("inbox_waiting", "session_id", "seq", where="body IS NOT NULL"),
+        {"sqlite_autoincrement": True},
+    )
 
     seq: int | None = Field(default=None, primary_key=True, sa_type=_SEQUENCE)
     key: str = Field(unique=True)
@@ -48,9 +51,9 @@ class Sessions(Row, table=True):
 
 class Calls(Row, table=True):
     __table_args__ = (
-        _partial("calls_open", "session_id", "is_open"),
-        _partial("calls_open_by_message", "message", "is_open"),
-        _partial("calls_awaited", "awaits", "awaits <> ''"),
+        _partial("calls_open", "session_id", where="is_open"),
+        _partial("calls_open_by_message", "message", where="is_open"),
+        _partial("calls_awaited", "created_at", "awaits", where="awaits <> ''"),
         Index("calls_by_user", "user_id", "created_at"),
     )
 
@@ -67,7 +70,7 @@ class Calls(Row, table=True):
 
 
 class Outbox(Row, table=True):
-    __table_args__ = (_partial("outbox_pending", "session_id", "pending"),)
+    __table_args__ = (_partial("outbox_pending", "session_id", "seq", where="pending"),)
 
     seq: int | None = Field(default=None, primary_key=True, sa_type=_SEQUENCE)
     key: str = Field(unique=True)
@@ -76,7 +79,15 @@ class Outbox(Row, table=True):
     version: int
     pending: bool
     claims: int
-    """Counts attempts begun and not reported back. Above one, an earlier attempt may have got through."""
+    """Counts attempts begun. Only the latest may report back."""
+    settled: int
+    """Equal to `claims`, unless an attempt may have got through that `sent` doesn't show."""
+    drafted: bool
+    """Some version was a draft, which a platform may show as a stream that has no key."""
+    deleted: int
+    """How many of its messages were taken down. Their keys are spent."""
+    rests_until: float
+    """A trace that had to give way isn't tried before this."""
     created_at: float
     body: str
     sent: str | None

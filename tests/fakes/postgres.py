@@ -5,27 +5,50 @@ import shutil
 import subprocess
 import tempfile
 import uuid
+from collections import deque
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import psycopg
 
+from agent_reach.bot.store.engine import open_engine
+from agent_reach.bot.store.schema import migrate
 
-@dataclass(frozen=True)
+USER = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
+KEPT = 20
+"""Each database takes 8 MB, so older ones are dropped."""
+
+
 class Postgres:
-    folder: Path
-    """Holds the server's Unix socket, so that no port is needed."""
+    def __init__(self, folder):
+        self.folder = folder
+        """Holds the server's Unix socket, so that no port is needed."""
+        self._programs = programs()
+        self._made = deque()
 
     def url(self, database="postgres"):
         return f"postgresql://postgres@/{database}?host={self.folder}"
 
-    def new_database(self):
-        """The URL of an empty database."""
+    def new_database(self, *, migrated=True):
+        """The URL of a database with no rows. It has the newest schema, which saves each test the migration."""
         name = f"test_{uuid.uuid4().hex}"
+        self._made.append(name)
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {'migrated' if migrated else 'template0'}")
+            if len(self._made) > KEPT:
+                connection.execute(f"DROP DATABASE {self._made.popleft()} WITH (FORCE)")
         return self.url(name)
+
+    def start(self):
+        options = f"-k {self.folder} -c listen_addresses= -c fsync=off -c full_page_writes=off"
+        self.run("pg_ctl", "start", "--wait", "--log", f"{self.folder}/log", "--options", options)
+
+    def crash(self):
+        self.run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def run(self, program, *arguments):
+        command = [self._programs / program, "-D", f"{self.folder}/data", *arguments]
+        subprocess.run(command, user=USER, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
 
 
 def programs():
@@ -40,20 +63,18 @@ def programs():
 
 @contextmanager
 def postgres_server():
-    binaries = programs()
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
     with tempfile.TemporaryDirectory(prefix="pg") as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [binaries / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
-        options = f"-k {folder} -c listen_addresses= -c fsync=off -c full_page_writes=off"
-        run("pg_ctl", "start", "--wait", "--log", f"{folder}/log", "--options", options)
+        if USER:
+            shutil.chown(folder, USER)
+        server = Postgres(Path(folder))
+        server.run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
+        server.start()
         try:
-            yield Postgres(Path(folder))
+            with psycopg.connect(server.url(), autocommit=True) as connection:
+                connection.execute("CREATE DATABASE migrated")
+            template = open_engine(server.url("migrated"))
+            migrate(template)
+            template.dispose()
+            yield server
         finally:
-            run("pg_ctl", "stop", "--wait", "--mode=immediate")
+            server.crash()

@@ -61,10 +61,11 @@ async def test_a_piece_in_doubt_is_neither_lost_nor_doubled(slack, thread, show,
 
 async def test_after_a_restart_the_stream_is_found_and_finished(launch, platform, thread, place, message, show):
     since = time.time() - 1
-    assert await platform.find(place, "another key", since) is None
+    assert await platform.find(place, "another key", since, drafted=True) is None
     reborn = await launch(listen=False)
-    assert await reborn.find(place, "key", since) == message
-    assert await reborn.find(place, "a later key", since + 30) is None
+    assert await reborn.find(place, "key", since, drafted=True) == message
+    assert await reborn.find(place, "the key of a card", since) is None
+    assert await reborn.find(place, "a later key", since + 30, drafted=True) is None
     await show(Answer(markdown="One two"), reborn)
     assert seen(thread) == [("One two", False)]
 

@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 
 from agent_reach.bot.chat.cache import Cache
+from agent_reach.bot.chat.events import well_formed
 from agent_reach.bot.chat.feishu.api import Api, Json
 from agent_reach.bot.chat.feishu.contacts import BATCH, ROOT, Contacts, is_active
 from agent_reach.bot.chat.feishu.messages import partner
@@ -151,7 +152,7 @@ class FeishuDirectory:
         return [
             Identity(
                 id=profile["open_id"],
-                name=profile.get("name") or profile["open_id"],
+                name=well_formed(profile.get("name") or profile["open_id"]),
                 kind="admin" if profile.get("is_tenant_manager") else "member",
                 email=profile.get("enterprise_email") or profile.get("email") or "",
                 groups=groups[profile["open_id"]],
@@ -163,4 +164,4 @@ class FeishuDirectory:
         ]
 
     def _outsider(self, user: str, name: str) -> Identity:
-        return Identity(id=user, name=name, kind="outsider", timezone=self._timezone, locale=self._locale)
+        return Identity(id=user, name=well_formed(name), kind="outsider", timezone=self._timezone, locale=self._locale)

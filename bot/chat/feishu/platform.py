@@ -15,15 +15,15 @@ from agent_reach.bot.chat.feishu.intake import Intake
 from agent_reach.bot.chat.feishu.messages import DM, PLATFORM, Bot
 from agent_reach.bot.chat.feishu.sender import Sender
 from agent_reach.bot.chat.feishu.settings import FeishuSettings
-from agent_reach.bot.chat.pacing import Pacer
-from agent_reach.bot.chat.platform import Listener, Page, Refused, Urgency
+from agent_reach.bot.chat.pacing import Pacer, insist
+from agent_reach.bot.chat.platform import Listener, Page, Urgency
 from agent_reach.bot.chat.views import Card, View, notice
+from agent_reach.tools.extras import MissingExtra
 
 if TYPE_CHECKING:
     from agent_reach.bot.chat.feishu.connection import Connection
     from agent_reach.bot.chat.feishu.webhook import Webhook
 
-NO_SDK = 'Feishu needs its SDK. Install it with: pip install ".[feishu]"'
 URGENCY = {"draft": Urgency.OPTIONAL, "trace": Urgency.LATER}
 WORKING = "Typing"
 
@@ -47,7 +47,7 @@ class FeishuPlatform:
 
     async def start(self, listener: Listener, server: web.Application) -> None:
         if find_spec("lark_channel") is None:
-            raise Refused(NO_SDK)
+            raise MissingExtra("feishu")
         from agent_reach.bot.chat.feishu.connection import Connection
         from agent_reach.bot.chat.feishu.webhook import Webhook
 
@@ -72,7 +72,7 @@ class FeishuPlatform:
     async def diagnose(self, groups: Collection[str]) -> list[str]:
         """What is wrong with the app, and how to mend it. `groups` are badges, such as `department:ID`."""
         problems = await diagnosis.diagnose(self._api, self._settings, groups)
-        return problems if find_spec("lark_channel") else [NO_SDK, *problems]
+        return problems if find_spec("lark_channel") else [str(MissingExtra("feishu")), *problems]
 
     async def thread(self, place: Place, before: str, limit: int) -> Sequence[Message]:
         return await history.thread(self._api, await self._bot.get(self._settings.app_id), place, before, limit)
@@ -95,7 +95,7 @@ class FeishuPlatform:
     async def delete(self, place: Place, message: str) -> None:
         await self._sender.delete(message)
 
-    async def find(self, place: Place, key: str, since: float) -> str | None:
+    async def find(self, place: Place, key: str, since: float, drafted: bool = False) -> str | None:
         """Feishu can't be searched by key, but for an hour it drops a repeat. After that, this raises `Refused`."""
         self._sender.allow_repeat(key, since)
         return None
@@ -110,7 +110,10 @@ class FeishuPlatform:
         path = f"/im/v1/messages/{message}/reactions"
         if working:
             await self._api.send("POST", path, {"reaction_type": {"emoji_type": WORKING}}, Urgency.OPTIONAL)
-            return
+        else:
+            await insist(lambda: self._remove_reactions(path))
+
+    async def _remove_reactions(self, path: str) -> None:
         for reaction in await self._api.listing(path, {"reaction_type": WORKING, "page_size": 50}):
             if reaction["operator"]["operator_id"] == self._settings.app_id:
                 await self._api.send("DELETE", f"{path}/{reaction['reaction_id']}")

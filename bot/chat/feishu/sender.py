@@ -50,9 +50,9 @@ class Sender:
         return message
 
     def allow_repeat(self, key: str, since: float) -> None:
+        self._doubted.add(key)
         if time.time() - since > UUID_SECONDS:
             raise Refused("Feishu recognises a repeated message for one hour only")
-        self._doubted.add(key)
 
     async def update(self, place: Place, message: str, page: Page) -> None:
         async def send(card: Json) -> Json:

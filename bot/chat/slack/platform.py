@@ -3,10 +3,12 @@
 import logging
 from collections import deque
 from collections.abc import Collection, Sequence
+from functools import partial
 
 from aiohttp import web
 
 from agent_reach.bot.chat.events import Attachment, Message, Place
+from agent_reach.bot.chat.pacing import insist
 from agent_reach.bot.chat.platform import Listener, Page, TryLater
 from agent_reach.bot.chat.slack import diagnosis, files, layout, messages
 from agent_reach.bot.chat.slack.api import Api
@@ -99,8 +101,8 @@ class SlackPlatform:
     async def delete(self, place: Place, message: str) -> None:
         await self._sender.delete(place, message)
 
-    async def find(self, place: Place, key: str, since: float) -> str | None:
-        return await self._sender.find(place, key, since)
+    async def find(self, place: Place, key: str, since: float, drafted: bool = False) -> str | None:
+        return await self._sender.find(place, key, since, drafted)
 
     async def upload(self, place: Place, name: str, content: bytes) -> None:
         await files.upload(self._api, place, name, content)
@@ -109,7 +111,8 @@ class SlackPlatform:
         await self._sender.whisper(place, user, text)
 
     async def show_work(self, place: Place, message: str, working: bool) -> None:
-        await self._signs.show(place, message, working)
+        change = partial(self._signs.show, place, message, working)
+        await (change() if working else insist(change))
 
     async def show_home(self, user: str, cards: Sequence[Card]) -> None:
         await self._sender.show_home(user, cards, self.directory.locale(user))

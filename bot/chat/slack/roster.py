@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from agent_reach.bot.chat.cache import Cache
+from agent_reach.bot.chat.events import well_formed
 from agent_reach.bot.chat.platform import IDENTITY_MAX_AGE, PlatformError, TryLater, Urgency
 from agent_reach.bot.chat.slack.api import Api, Installation, Json, tolerating
 from agent_reach.bot.chat.slack.messages import SLACKBOT
@@ -138,7 +139,7 @@ def _person(user: Json, me: Installation) -> Identity | None:
     kind, profile = _kind(user, me), user.get("profile") or {}
     return Identity(
         id=user["id"],
-        name=profile.get("real_name") or user.get("real_name") or user.get("name") or user["id"],
+        name=well_formed(profile.get("real_name") or user.get("real_name") or user.get("name") or user["id"]),
         kind=kind,
         # Another company decides what its people's addresses are, and rules may trust an address.
         email="" if kind == "outsider" else profile.get("email") or "",

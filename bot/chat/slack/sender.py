@@ -85,9 +85,9 @@ class Sender:
             await self._change("chat.delete", place, message, Urgency.NOW)
         self._forget(place, message)
 
-    async def find(self, place: Place, key: str, since: float) -> str | None:
+    async def find(self, place: Place, key: str, since: float, drafted: bool) -> str | None:
         me = await self._api.installation()
-        latest: Json = {}
+        keyless = None
         async for messages in self._api.pages(
             "conversations.replies" if place.thread else "conversations.history",
             "messages",
@@ -99,13 +99,12 @@ class Sender:
             for message in filter(me.wrote, messages):
                 if (message.get("metadata") or {}).get("event_payload", {}).get("key") == key:
                     return str(message["ts"])
-                latest = message
-        # A stream carries no key until it ends. Apart from files, nothing else of ours lacks one.
-        if not place.thread or not latest or latest.get("metadata") or latest.get("files"):
-            return None
-        stream = self._streams.get((place.channel, latest["ts"]))
-        is_ours = stream.key == key if stream else float(latest["ts"]) > since - 2
-        return str(latest["ts"]) if is_ours else None
+                # A stream carries no key until it ends. Apart from files, nothing else of ours lacks one.
+                if drafted and place.thread and not message.get("metadata") and not message.get("files"):
+                    stream = self._streams.get((place.channel, message["ts"]))
+                    if stream.key == key if stream else float(message["ts"]) > since - 2:
+                        keyless = str(message["ts"])
+        return keyless
 
     async def whisper(self, place: Place, user: str, text: str) -> None:
         thread = place.thread if await self._has_replies(place) else None

@@ -53,7 +53,7 @@ def upgrade() -> None:
     op.create_index(
         "calls_awaited",
         "calls",
-        ["awaits"],
+        ["created_at", "awaits"],
         sqlite_where=sa.text("awaits <> ''"),
         postgresql_where=sa.text("awaits <> ''"),
     )
@@ -83,7 +83,7 @@ def upgrade() -> None:
     op.create_index(
         "inbox_waiting",
         "inbox",
-        ["session_id"],
+        ["session_id", "seq"],
         sqlite_where=sa.text("body IS NOT NULL"),
         postgresql_where=sa.text("body IS NOT NULL"),
     )
@@ -96,6 +96,10 @@ def upgrade() -> None:
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("pending", sa.Boolean(), nullable=False),
         sa.Column("claims", sa.Integer(), nullable=False),
+        sa.Column("settled", sa.Integer(), nullable=False),
+        sa.Column("drafted", sa.Boolean(), nullable=False),
+        sa.Column("deleted", sa.Integer(), nullable=False),
+        sa.Column("rests_until", sa.Float(), nullable=False),
         sa.Column("created_at", sa.Float(), nullable=False),
         sa.Column("body", sa.String(), nullable=False),
         sa.Column("sent", sa.String(), nullable=True),
@@ -103,7 +107,11 @@ def upgrade() -> None:
         sa.UniqueConstraint("key"),
     )
     op.create_index(
-        "outbox_pending", "outbox", ["session_id"], sqlite_where=sa.text("pending"), postgresql_where=sa.text("pending")
+        "outbox_pending",
+        "outbox",
+        ["session_id", "seq"],
+        sqlite_where=sa.text("pending"),
+        postgresql_where=sa.text("pending"),
     )
     op.create_table(
         "schedules",
@@ -141,6 +149,10 @@ def upgrade() -> None:
     )
     op.create_index("ix_timers_due_at", "timers", ["due_at"])
     _make_audit_append_only()
+    if op.get_bind().dialect.name == "postgresql":
+        from procrastinate.schema import SchemaManager
+
+        op.get_bind().exec_driver_sql(SchemaManager.get_schema(), execution_options={"no_parameters": True})
 
 
 def _make_audit_append_only() -> None:
