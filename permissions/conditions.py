@@ -14,7 +14,7 @@ USER_FIELDS = ("id", "email", "groups", "roles", "attributes")
 
 _STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _REFERENCE = re.compile(
-    rf"""{_STRING}|//[^\n]*|(?P<guard>\bhas\(\s*)?(?<![\w.])\.?(?P<variable>{"|".join(VARIABLES)})\b"""
+    rf"""{_STRING}|//[^\n]*|(?P<guard>\bhas\(\s*)?(?<![\w.\])])\.?(?P<variable>{"|".join(VARIABLES)})\b"""
     rf"""(?:\s*\.\s*(?P<field>\w+)\b(?!\s*\()|\s*\[\s*(?P<key>{_STRING})\s*\])?"""
 )
 _ROLE = re.compile(rf"({_STRING})\s+in\s+user\s*\.\s*roles\b")

@@ -11,8 +11,11 @@ Origin = Literal["requester", "tool", "model"]
 
 # A value counts only as a whole word: not `bob@example.com` in `bob@example.com.au`, nor 200 in 1,200.
 # In a result's JSON, the `n` of a line break joins nothing.
-_JOINED_BEFORE = re.compile(r"(?<=[a-z0-9_@])(?<!\\n)|(?<=[a-z0-9_@][./-])|(?<=\d,)\d{3}|(?<=[.-])\d")
-_JOINED_AFTER = re.compile(r"[./-]?[a-z0-9_@]|(?<=\d),\d{3}")
+_WORD = r"[a-z0-9_@\u00c0-\u024f]"
+_JOINED_BEFORE = re.compile(
+    rf"(?<={_WORD})(?<!\\n)|(?<={_WORD}[./-])|(?<={_WORD}[+'%])[^\s@]*@|(?<=\d,)\d{{3}}|(?<=[.-])\d"
+)
+_JOINED_AFTER = re.compile(rf"[./-]?{_WORD}|(?<=\d),\d{{3}}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +63,8 @@ def _origin(value: object, said: Sequence[Passage]) -> Origin:
     match value:
         case list():
             parts = {_origin(item, said) for item in value}
+            if len(set(map(str, value))) < len(value):  # Typed words, repeated at will, could spell out anything.
+                parts.add("model")
         case dict():
             parts = {_origin(item, said) for item in value.values()}
             parts |= {"model" for key in value if _origin(key, said) != "requester"}

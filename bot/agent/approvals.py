@@ -171,6 +171,7 @@ def _require_current(call: Call, revision: int) -> None:
 async def _vote(desk: Desk, call: Call, consent: Consent, person: Principal) -> None:
     user = person.identity.id
     if consent.has_voted(user):
+        resume(desk, call)  # Count again: a vote that couldn't be checked last time may count now.
         missing = ", ".join(each.approval.by for each in consent.shortfalls)
         raise InVain(_("You have already approved this. It needs someone else from: {roles}.", roles=missing))
     if user != call.request.user:

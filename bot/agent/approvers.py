@@ -24,7 +24,7 @@ async def find_approvers(desk: Desk, call: Call, ask: Ask) -> list[Identity]:
     for role in dict.fromkeys(requirement.approval.by for requirement in ask.requirements):
         people = await desk.bot.people.in_role(desk.place.platform, role, MAX_ASKED + 1)
         found |= {person.id: person for person in [each for each in people if each.id != call.request.user][:MAX_ASKED]}
-    return list(found.values())
+    return sorted(found.values(), key=lambda person: person.name)
 
 
 async def invite(desk: Desk, call: Call, consent: Consent) -> None:

@@ -101,6 +101,7 @@ async def _run_form(desk: Desk, click: Click, person: Principal) -> None:
     request = replace(desk.new_request(person), by_command=True)
     if refusal := messages.over_allowance(desk, person):
         raise InVain(refusal)
-    typed = f"run {click.target} {to_json(click.values).decode()}"
+    values = desk.bot.redactor.value(click.values)
+    typed = f"run {click.target} {to_json(values).decode()}"
     messages.remember_request(desk, Words(typed, "request", click.user, request.name))
-    await commands.call_directly(desk, request, click.target, click.values)
+    await commands.call_directly(desk, request, click.target, values)

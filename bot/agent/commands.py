@@ -65,9 +65,10 @@ def start_over_after_silence(desk: Desk) -> None:
 
 def is_run(desk: Desk, name: str, rest: str) -> bool:
     """Tell `run shop.get_stok`, which is a command even though misspelt, from "run the numbers"."""
-    if rest and not command_syntax.looks_like_arguments(rest):
-        return any(name in (tool.name, tool.full_name) for tool in desk.bot.toolbox.all.values() if "_" in name)
-    return bool(rest) or "." in name or "_" in name or any(tool.name == name for tool in desk.bot.toolbox.all.values())
+    spelt_as_a_tool, known = "_" in name or "." in name, desk.bot.toolbox.named(name) is not None
+    if rest:
+        return command_syntax.looks_like_arguments(rest) or (spelt_as_a_tool and known)
+    return spelt_as_a_tool or known
 
 
 async def begin_run(desk: Desk, request: Request, name: str, rest: str) -> None:

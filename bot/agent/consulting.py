@@ -87,5 +87,4 @@ def _retell_forgotten_calls(desk: Desk) -> None:
     if not (isinstance(last, Words) and last.text == note):
         memory.entries.append(Words(note, "note"))
         memory.holdings = memory.holdings.union(*(call.holdings for call in calls))
-        if any(call.provenance.tainted for call in calls):
-            distrust(desk, note)
+        distrust(desk, note)

@@ -24,6 +24,7 @@ def move(desk: Desk, call: Call, state: State, result: Result | None = None, *, 
         raise RuntimeError(f"{call.id} can't move from {call.state} to {state}")
     call.state = state
     if result:
+        desk.memory.holdings |= call.holdings  # The memory may have been emptied since the call was proposed.
         call.result = result if call.writes else replace(result, data=None)
         call.excerpt, stored_as = shown or excerpt(desk, result)
         call.stored = desk.memory.results[stored_as] if stored_as else None

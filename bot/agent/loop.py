@@ -94,8 +94,9 @@ def _summarise(desk: Desk, ending: Ending, title: str) -> Ending:
 
 
 def _step_of(desk: Desk, reply: Reply) -> Step:
-    exchanges = [Exchange(new_id("x"), call.name, call.arguments, dict(call.extra)) for call in reply.calls]
-    return Step(desk.bot.redactor.text(reply.text), exchanges, dict(reply.extra), reply.model)
+    redacted = desk.bot.redactor.text
+    exchanges = [Exchange(new_id("x"), call.name, redacted(call.arguments), dict(call.extra)) for call in reply.calls]
+    return Step(redacted(reply.text), exchanges, dict(reply.extra), reply.model)
 
 
 def _post(desk: Desk, content: Content) -> None:

@@ -11,8 +11,9 @@ from agent_reach.bot.chat.views import Card, Text, notice
 from agent_reach.bot.language import _
 from agent_reach.bot.records import new_id
 from agent_reach.bot.records.inputs import Arrival
-from agent_reach.bot.records.memory import Step
+from agent_reach.bot.records.memory import Memory, Step, Words
 from agent_reach.bot.records.post import Person, Post
+from agent_reach.bot.records.session import address_of, session_at
 from agent_reach.permissions.audience import Holding
 from agent_reach.tools.tool import Tool
 
@@ -41,6 +42,20 @@ def move_to_dm(desk: Desk, step: Step) -> None:
     desk.memory.entries.append(Step("I answered that in a direct message."))
     desk.audit("delivery", request, "moved_to_dm", channel=desk.place.channel)
     turn.then, turn.step, turn.drafted = "end", "", False
+
+
+async def reworded_on_the_way(desk: Desk) -> bool:
+    """Until a moved turn has calls of its own, a change to its request reaches only the thread that it left."""
+    request = desk.turn.request
+    left = request.moved_from and await desk.bot.store.find.session(session_at(request.moved_from))
+    if not left:
+        return False
+
+    def wording(memory: Memory) -> set[str]:
+        words = (entry for entry in memory.entries if isinstance(entry, Words))
+        return {each.text for each in words if address_of(left.place, each.message) == request.message}
+
+    return not wording(left.memory) <= wording(desk.memory)
 
 
 def pointer_to_dm() -> str:

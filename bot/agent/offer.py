@@ -7,6 +7,7 @@ from agent_reach.bot.agent.history import latest_request
 from agent_reach.bot.agent.toolbox import Usable
 from agent_reach.bot.config import Config
 from agent_reach.bot.records.memory import Memory, Step
+from agent_reach.tools.results import ToolError
 from agent_reach.tools.tool import Tool
 
 RECENT = 2
@@ -37,12 +38,14 @@ async def choose_tools(memory: Memory, usable: Usable, limit: int) -> None:
     memory.offered = sorted(list(ranked)[:limit])
 
 
-async def offer_more(memory: Memory, usable: Usable, query: str) -> list[str]:
+async def widen_offer(memory: Memory, usable: Usable, query: str) -> dict[str, list[str]]:
     """Add what the model's own search finds, until the next request."""
     found = [tool.full_name for tool in await usable.search(query, FOUND)]
     found += ["reach.create_schedule"] if _ABOUT_TIME.search(query) else []
+    if not found:
+        raise ToolError("No tool fits. Try other words, or tell the requester that you can't do this.")
     memory.offered = list(dict.fromkeys([*memory.offered, *found]))
-    return found
+    return {"now_available": found}
 
 
 def offered_tools(memory: Memory, usable: Usable, config: Config, agent: str | None) -> list[Tool]:

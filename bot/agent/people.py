@@ -6,6 +6,7 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
 
 from pydantic_core import to_jsonable_python
 
@@ -39,6 +40,8 @@ class People:
     async def look_up(self, platform: str, user: str) -> Principal | None:
         """None for someone who has left, or never was there. Raises `Unresolved`."""
         identity = await self.ask(platform, lambda directory: directory.person(user))
+        if identity and not _is_a_zone(identity.timezone):
+            identity = replace(identity, timezone="UTC")
         if identity and self._attributes:
             identity = replace(identity, attributes=await self._known_attributes.get((platform, user)))
         return self._roles.principal(identity) if identity else None
@@ -93,6 +96,14 @@ async def attributes_of(person: Principal, function: Attributes) -> dict[str, An
     except Exception as error:
         log.exception("user_attributes failed for %s", person.identity.id)
         raise Unresolved from error
+
+
+def _is_a_zone(name: str) -> bool:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return False
+    return True
 
 
 def as_user(person: Principal) -> User:

@@ -8,6 +8,7 @@ from agent_reach.bot.agent.desk import Desk
 from agent_reach.bot.agent.ledger import refuse
 from agent_reach.bot.agent.moving import fits_here, move_to_dm
 from agent_reach.bot.agent.policy import BUILTIN_SOURCE
+from agent_reach.bot.agent.toolbox import Usable
 from agent_reach.bot.language import _
 from agent_reach.bot.mistakes import did_you_mean
 from agent_reach.bot.records import new_id
@@ -46,8 +47,9 @@ async def propose(desk: Desk, step: Step, *, cut_off: bool = False) -> None:
         if index >= room:
             refuse(desk, call, "withdrawn", "call_limit", _("Not run: the turn had reached its limit of calls."))
         elif tool is None:
-            missing = _("There is no such tool, or the requester may not use it.")
-            refuse(desk, call, "denied", "no_such_tool", missing + did_you_mean(exchange.name, usable.tools))
+            known = desk.bot.toolbox.named(exchange.name)
+            call.writes = known is not None and known.writes  # Later writes may count on it.
+            refuse(desk, call, "denied", "no_such_tool", no_such_tool(exchange.name, usable))
         elif cut_off:
             refuse(desk, call, "failed", "cut_off", _("Not run: the call was cut off. Try a shorter one."))
         elif tool.writes and len(turn.repeats) > repeats:
@@ -59,6 +61,11 @@ async def propose(desk: Desk, step: Step, *, cut_off: bool = False) -> None:
             call = await _checked(desk, call, tool, exchange)
         exchange.call, exchange.output = call.id, call.excerpt
     desk.memory.entries.append(step)
+
+
+def no_such_tool(name: str, usable: Usable) -> str:
+    """The same whether or not it exists out of scope."""
+    return _("There is no such tool, or the requester may not use it.") + did_you_mean(name, usable.tools)
 
 
 def new_call(desk: Desk, name: str, tool: Tool | None) -> Call:

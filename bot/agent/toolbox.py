@@ -53,11 +53,7 @@ class Usable:
         return frozenset(self.own)
 
     def named(self, name: str) -> Tool | None:
-        """By its full name, or by a shorter spelling that only one tool has."""
-        if name in self.tools:
-            return self.tools[name]
-        alike = [tool for tool in self.tools.values() if name in (tool.name, f"{tool.source}_{tool.name}")]
-        return alike[0] if len(alike) == 1 else None
+        return _named(self.tools, name)
 
     async def search(self, query: str, limit: int) -> list[Tool]:
         return await self._search.best(query, self._own_names, limit)
@@ -83,6 +79,9 @@ class Toolbox:
             self._rebuild()
         return self._all
 
+    def named(self, name: str) -> Tool | None:
+        return _named(self.all, name)
+
     def usable(self, person: Principal, agent: str | None = None, *, read_only: bool = False) -> Usable:
         tools, key = self.all, (person.scopes, agent, read_only)
         if key not in self._usable:
@@ -104,3 +103,11 @@ class Toolbox:
         self.has_writes = any(tool.writes for tool in self._listed.values())
         self._search = _Search(list(self._listed.values()), self._embedder)
         self._usable: dict[tuple[tuple[str, ...], str | None, bool], Usable] = {}
+
+
+def _named(tools: Mapping[str, Tool], name: str) -> Tool | None:
+    """By its full name, or by a shorter spelling that only one tool has."""
+    if name in tools:
+        return tools[name]
+    alike = [tool for tool in tools.values() if name in (tool.name, f"{tool.source}_{tool.name}")]
+    return alike[0] if len(alike) == 1 else None

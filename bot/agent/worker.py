@@ -12,6 +12,7 @@ from agent_reach.bot.agent.desk import Desk, Services, current_desk
 from agent_reach.bot.agent.ledger import move
 from agent_reach.bot.agent.loop import Ending, run_turn
 from agent_reach.bot.agent.messages import begin_message, begin_rewording
+from agent_reach.bot.agent.moving import reworded_on_the_way
 from agent_reach.bot.agent.proposals import propose
 from agent_reach.bot.agent.reports import calls_for, post_traces
 from agent_reach.bot.agent.steps import withdraw
@@ -106,7 +107,11 @@ async def _arrive(desk: Desk, arrival: Arrival) -> None:
     if arrival.step:
         session.turn.opened_by = arrival.agent
         with speaking(request.locale):
-            await propose(desk, arrival.step)
+            if await reworded_on_the_way(desk):
+                desk.say(_("The request was changed or deleted, so I haven't acted on it. Ask again here."), request)
+                session.turn = None
+            else:
+                await propose(desk, arrival.step)
 
 
 async def _follow_up(desk: Desk, input: Alarm | LateResult) -> None:

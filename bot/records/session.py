@@ -69,7 +69,8 @@ def session_at(place: Place) -> str:
 
 
 def place_of(session: str) -> Place:
-    platform, channel, thread = session.split(":", 2)
+    platform, _, rest = session.partition(":")
+    channel, _, thread = rest.rpartition(":")  # A channel's id may hold a colon.
     return Place(platform=platform, channel=channel, thread=thread or None)
 
 

@@ -1,10 +1,11 @@
 """Mention, tools, approve, verify, answer: on the starter."""
 
-import json
 import sqlite3
 from contextlib import closing
 
 import pytest
+
+from tests.fakes.prompts import told
 
 ORDER = "SO20240101001"
 SIXTY_PEOPLE = [f"person{n}@example.com" for n in range(60)]
@@ -19,11 +20,6 @@ def status(shop, order=ORDER):
     return rows(shop, f"SELECT status FROM orders WHERE id = '{order}'")[0][0]
 
 
-def told(shop):
-    """The last result that the model was given."""
-    return json.loads([each for each in shop.model.requests[-1]["messages"] if each["role"] == "tool"][-1]["content"])
-
-
 async def test_a_question_is_answered_from_a_tool_with_a_trace_beneath(shop):
     shop.model.will_call("get_stock", sku="SKU-10086")
     shop.model.will_say("There are **86** in stock.")
@@ -32,7 +28,7 @@ async def test_a_question_is_answered_from_a_tool_with_a_trace_beneath(shop):
     await shop.idle()
 
     data = {"sku": "SKU-10086", "name": "Wireless mouse", "in_stock": 86}
-    assert told(shop) == {"status": "success", "data": data, "error_code": None, "human_message": None}
+    assert told(shop)[-1] == {"status": "success", "data": data, "error_code": None, "human_message": None}
     assert answer.markdown == "There are **86** in stock."
     assert all(word in trace.text for word in ("shop.get_stock", "SKU-10086", " ms", "Done"))
     assert [message.id for message in thread.bot_messages] == [answer.id, trace.id]
@@ -123,6 +119,6 @@ async def test_bad_arguments_go_back_to_the_model_and_nobody_is_asked(shop):
     shop.model.will_call("update_order_status", order_id=ORDER, status="lost")
     thread = await shop.support.mention("it's lost")
     await thread.answer()
-    assert told(shop)["error_code"] == "bad_arguments"
-    assert "shipped" in told(shop)["human_message"]
+    assert told(shop)[-1]["error_code"] == "bad_arguments"
+    assert "shipped" in told(shop)[-1]["human_message"]
     assert not any("Approve" in message.buttons for message in thread.messages)

@@ -21,11 +21,11 @@ _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS, _EXCEL_DIGITS = 1_048_575, 16_38
 def to_csv(table: Table) -> bytes:
     """With a byte order mark, without which Excel misreads UTF-8."""
     file = io.StringIO()
-    csv.writer(file).writerows(map(_defused, row) for row in (table.columns, *table.rows))
+    csv.writer(file).writerows(map(defused, row) for row in (table.columns, *table.rows))
     return file.getvalue().encode("utf-8-sig", errors="replace")
 
 
-def _defused(cell: Any) -> str:
+def defused(cell: Any) -> str:
     text = text_in(cell).replace("\0", "\ufffd")
     return text if text[:1] == "-" and number_in(cell) is not None else _FORMULA.sub("'", text)
 

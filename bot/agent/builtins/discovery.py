@@ -1,7 +1,7 @@
 """Reaching tools that the model wasn't shown."""
 
 from agent_reach.bot.agent.desk import current_desk
-from agent_reach.bot.agent.offer import offer_more
+from agent_reach.bot.agent.offer import widen_offer
 from agent_reach.bot.mistakes import did_you_mean
 from agent_reach.tools import ToolError, tool
 
@@ -15,9 +15,7 @@ async def find_tools(query: str) -> dict[str, list[str]]:
     """
     desk = current_desk.get()
     usable = await desk.usable(desk.turn.request, desk.session.agent)
-    if not (found := await offer_more(desk.memory, usable, query)):
-        raise ToolError("No tool fits. Try other words, or tell the requester that you can't do this.")
-    return {"now_available": found}
+    return await widen_offer(desk.memory, usable, query)
 
 
 @tool.read

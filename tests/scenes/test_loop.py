@@ -1,0 +1,209 @@
+"""The turn: steps, limits, and a model that fails or misbehaves."""
+
+from itertools import pairwise
+
+import pytest
+
+from agent_reach.bot.testing.model import call
+from agent_reach.tools.digest import count_tokens
+from tests.fakes.prompts import prompt, told
+
+pytestmark = pytest.mark.only("slack", "postgres")
+slack_only = pytest.mark.only("slack")
+ALLOW_ALL = [{"tool": "lab.*", "allow": "always"}]
+
+
+async def test_the_reads_of_a_step_run_together(office):
+    office.model.will_call_many(("meet_other", {"key": "a"}), ("meet_other", {"key": "b"}))
+    await (await office.staff.mention("meet")).answer()
+    assert [result["data"] for result in told(office)] == ["met", "met"]
+
+
+async def test_a_read_repeated_unchanged_is_not_run_again_until_something_is_written(open_lab, lab):
+    office = await open_lab(rules=ALLOW_ALL)
+    office.model.will_call("get_value", key="a")
+    office.model.will_call("get_value", key="a")
+    office.model.will_call("set_value", key="a", value="new")
+    office.model.will_call("get_value", key="a")
+    await (await office.support.mention("go")).answer()
+    assert [name for name, _ in lab.ran] == ["get_value", "set_value", "get_value"]
+    assert [told(office)[n]["data"]["value"] for n in (0, 1, 3)] == [None, None, "new"]
+
+
+async def test_at_15_calls_the_turn_ends_with_what_was_and_was_not_done(office, lab):
+    office.model.otherwise = lambda request: call("get_value", key=f"k{len(office.model.requests)}")
+    summary = await (await office.staff.mention("loop")).message("limit of 15 tool calls")
+    assert lab.count("get_value") == 15
+    assert all(words in summary.text for words in ("Done", '"k15"', "Not done", "lab.get_value: Withdrawn"))
+
+
+@slack_only
+async def test_repeats_and_floods_count_towards_the_limit(office, lab):
+    office.model.will_call_many(*[("get_value", {"key": "same"})] * 500)
+    await (await office.staff.mention("flood")).message("limit of 15 tool calls")
+    assert (lab.count("get_value"), len(office.model.requests)) == (1, 1)
+
+
+async def test_when_the_model_is_down_the_person_is_told_with_the_trace_id(office):
+    office.model.will_fail(401)
+    notice = await (await office.staff.mention("hello")).message("can't reach the model")
+    (turn,) = await office.audit(kind="turn")
+    assert turn["trace_id"] in notice.text
+
+
+@slack_only
+async def test_a_call_that_was_cut_off_never_runs(open_lab, lab):
+    office = await open_lab(rules=ALLOW_ALL)
+    office.model.will_call_many(("set_value", {"key": "a", "value": "b"}), finish="length")
+    await (await office.support.mention("go")).answer()
+    assert (lab.ran, told(office)[0]["error_code"]) == ([], "cut_off")
+
+
+async def test_code_gives_the_real_outcome_whatever_the_model_says(open_lab):
+    office = await open_lab(rules=ALLOW_ALL)
+    office.model.will_call("set_value", key="forbidden", value="x")
+    office.model.will_say("Saved!")
+    assert "lab.set_value: Failed. That key is locked." in (await (await office.support.mention("go")).answer()).text
+
+    office.model.will_say("Sent!")
+    assert "No changes were made." in (await (await office.support.mention("send it")).answer()).text
+
+
+async def test_a_failed_write_cancels_the_later_writes_of_its_step(open_lab, lab):
+    office = await open_lab(rules=ALLOW_ALL)
+    office.model.will_call_many(*[("set_value", {"key": key, "value": "x"}) for key in ("a", "forbidden", "c")])
+    await (await office.support.mention("go")).answer()
+    assert lab.ran == [("set_value", "a"), ("set_value", "forbidden")]
+    assert told(office)[2]["error_code"] == "cancelled"
+
+
+async def test_stop_ends_a_turn_while_the_model_is_thinking(office):
+    office.model.will_pause("", "never")
+    thread = await office.staff.mention("think hard")
+    await office.model.asked()
+    await office.staff.reply(thread, "stop")
+    await office.idle()
+    assert ["Stopped" in message.text for message in thread.bot_messages] == [True]
+
+
+@slack_only
+async def test_nobody_else_can_stop_a_turn(office):
+    resume = office.model.will_pause("", "finished")
+    thread = await office.staff.mention("think hard")
+    await office.support.reply(thread, "stop", mention=True)
+    resume.set()
+    assert (await thread.answer()).markdown == "finished"
+
+
+async def test_stop_never_interrupts_a_write_but_withdraws_those_after_it(open_lab, lab):
+    office = await open_lab(rules=ALLOW_ALL)
+    office.model.will_call_many(("start_job", {"name": "a"}), ("set_value", {"key": "b", "value": "x"}))
+    thread = await office.support.mention("go")
+    await lab.began.wait()
+    await office.support.reply(thread, "stop")
+    lab.release.set()
+    await thread.message("Done, not checked: lab.start_job")
+    await office.idle()
+    assert lab.ran == [("start_job", "a")]
+
+
+@slack_only
+async def test_rewording_while_the_model_thinks_starts_the_request_again(open_lab, lab):
+    office = await open_lab(rules=ALLOW_ALL)
+    office.model.will_pause("", "never")
+    thread = await office.support.mention("set a to 1")
+    await office.model.asked()
+    await office.support.edit(thread.messages[0], "set a to 2")
+    await office.idle()
+    assert "set a to 2" in prompt(office) and "set a to 1" not in prompt(office)
+    assert [message.markdown for message in thread.bot_messages] == ["Done."]
+
+
+@slack_only
+async def test_old_steps_fold_and_the_beginning_of_the_prompt_seldom_changes(open_lab, lab):
+    office = await open_lab(limits={"history_tokens": 1500, "tools_offered": 20})
+    lab.page = "lorem ipsum dolor " * 60
+    for turn in range(14):
+        office.model.will_call("read_page")
+        office.model.will_say(f"answer {turn}")
+        await (await office.staff.dm(f"question {turn}")).answer(f"answer {turn}")
+        assert count_tokens(prompt(office)) < 2300
+    sent = [request["messages"] for request in office.model.requests]
+    breaks = sum(later[: len(sooner)] != sooner for sooner, later in pairwise(sent))
+    assert 1 <= breaks <= 5
+    assert "Earlier in this conversation" in prompt(office) and "question 13" in prompt(office)
+
+
+@slack_only
+async def test_an_overflow_is_survived_and_the_request_is_kept(office, lab):
+    lab.page = "lorem ipsum dolor " * 100
+    office.model.will_call("read_page")
+    office.model.will_call("get_value", key="a")
+    office.model.will_fail(400, "Your input exceeds the context window of this model.")
+    await (await office.staff.mention("the question")).answer()
+    assert "the question" in prompt(office)
+    assert len(told(office)) == 1
+
+
+@slack_only
+async def test_eight_tools_are_offered_and_the_rest_can_be_found(open_lab):
+    office = await open_lab(limits={})
+    office.model.will_call("find_tools", query="pay an invoice")
+    await (
+        await office.manager.mention("what is on the page? search the rows and the stored value and the forecast")
+    ).answer()
+    first = [tool["function"]["name"] for tool in office.model.requests[0]["tools"]]
+    assert len(first) == 9 and {"lab__read_page", "reach__find_tools"} <= set(first)
+    assert "lab__pay_invoice" in set(office.model.offered) - set(first)
+
+
+@slack_only
+async def test_usage_is_recorded_for_each_turn(office):
+    office.model.will_call("read_page")
+    await (await office.staff.mention("go")).answer()
+    (turn,) = await office.audit(kind="turn")
+    assert turn["tokens"] == {"prompt": 200, "cached": 80, "completion": 20}
+
+
+@pytest.mark.parametrize(
+    ("limits", "refusal"),
+    [
+        ({"turns_per_minute": 1}, "over 1 requests in a minute"),
+        ({"tokens_per_day": 100}, "used today's 100 tokens"),
+        ({"message_characters": 5}, "over 5 characters"),
+    ],
+)
+async def test_past_a_limit_one_person_is_refused_and_others_are_not(open_lab, limits, refusal):
+    office = await open_lab(limits=limits)
+    await (await office.staff.mention("one")).answer()
+    await (await office.staff.mention("and two")).message(refusal)
+    await (await office.support.mention("mine")).answer()
+    assert len(office.model.requests) == 2
+
+
+@slack_only
+async def test_one_busy_person_does_not_delay_others(open_lab):
+    office = await open_lab(limits={"concurrent_turns": 2, "concurrent_turns_per_person": 1})
+    resume = office.model.will_pause("", "slow")
+    busy = [await office.staff.mention(f"job {n}") for n in range(3)]
+    await (await office.support.mention("quick one")).answer()
+    assert len(office.model.requests) == 2
+    resume.set()
+    assert [(await thread.answer()).markdown for thread in busy] == ["slow", "Done.", "Done."]
+
+
+@pytest.mark.only("feishu")
+async def test_a_time_zone_that_is_not_known_counts_as_utc(office):
+    await (await office.chat.add_person("U0FAR", "Far", tz="Mars/Olympus").dm("hello")).answer()
+    assert "their time zone, UTC" in prompt(office)
+
+
+async def test_a_fault_of_our_own_is_reported_and_does_not_block_the_session(office, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delattr("agent_reach.bot.agent.history.RULES")
+        thread = await office.staff.mention("hello")
+        notice = await thread.message("Something went wrong")
+    (turn,) = await office.audit(kind="turn")
+    assert turn["trace_id"] in notice.text
+    await office.staff.reply(thread, "again", mention=True)
+    await thread.answer()

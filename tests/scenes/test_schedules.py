@@ -1,0 +1,183 @@
+"""Standing requests."""
+
+from datetime import UTC, datetime
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from agent_reach.bot.agent.recurrence import first_runs, run_times
+from agent_reach.bot.testing.model import fail
+from agent_reach.tools import ToolError
+from tests.fakes.prompts import prompt, told
+
+slack_only = pytest.mark.only("slack")
+NEW_YORK = ZoneInfo("America/New_York")
+
+
+def at(day, hour, minute=0):
+    """In January 2030, whose 4th is a Friday."""
+    return datetime(2030, 1, day, hour, minute, 1, tzinfo=NEW_YORK).timestamp()
+
+
+@pytest.fixture
+def clock(clock):
+    clock.move_to(at(3, 12))
+    return clock
+
+
+async def scheduled(office, person=None, channel="C0SHOP", **arguments):
+    person = person or office.support
+    office.model.will_call(
+        "create_schedule", **{"text": "Read the page.", "kind": "task", "cron": "0 9 * * 1-5", **arguments}
+    )
+    thread = await person.mention("Every weekday at 9, read the page here", channel=channel)
+    card = await thread.card()
+    await person.click(card, "Approve")
+    await office.idle()
+    return thread, card
+
+
+async def runs_by(office, clock, moment):
+    clock.move_to(moment)
+    await office.idle()
+    return len(await office.audit(kind="schedule", outcome="fired"))
+
+
+async def test_it_shows_its_next_three_runs_and_fires_at_nine_in_the_askers_zone(clock, office, lab):
+    _, card = await scheduled(office)
+    assert all(
+        f"{day} 09:00 (America/New_York)" in card.text for day in ("Fri 2030-01-04", "Mon 2030-01-07", "Tue 2030-01-08")
+    )
+    assert await runs_by(office, clock, at(4, 8, 59)) == 0
+
+    office.model.will_call("read_page")
+    office.model.will_say("The page is fine.")
+    assert await runs_by(office, clock, at(4, 9)) == 1
+    run = office.chat.thread_of(await office.chat.channel().message("Scheduled by Support"))
+    assert "The page is fine." in run.text and "late" not in run.text
+    assert "Read the page." in prompt(office)
+    assert await runs_by(office, clock, at(6, 23)) == 1
+
+
+async def test_after_downtime_it_catches_up_once_and_says_that_it_is_late(clock, office):
+    await scheduled(office)
+    await office.stop()
+    clock.move_to(at(10, 12))
+    await office.start()
+    assert await runs_by(office, clock, at(10, 13)) == 1
+    await office.chat.channel().message("This is late: it was due at Fri 2030-01-04 09:00")
+
+
+@slack_only
+async def test_a_clock_that_is_set_back_does_not_fire_it_again(clock, office):
+    await scheduled(office)
+    assert [await runs_by(office, clock, at(4, hour)) for hour in (9, 8, 9)] == [1, 1, 1]
+
+
+@slack_only
+async def test_a_run_still_asks_before_a_write_whatever_the_rules_allow(clock, open_lab, lab):
+    office = await open_lab(rules=[{"tool": "lab.pay_invoice", "allow": "always"}])
+    await scheduled(office)
+    office.model.will_call("pay_invoice", invoice="1")
+    await runs_by(office, clock, at(4, 9))
+    assert (lab.ran, office.chat.pings) == ([], ["U0SUPPORT"])
+    await office.support.click(await office.chat.channel().message("Waiting for confirmation: lab.pay"), "Approve")
+    await office.idle()
+    assert lab.count("pay_invoice") == 1
+
+
+@slack_only
+async def test_a_run_obeys_the_audience_and_has_its_owners_scopes_of_the_moment(clock, office, lab):
+    await scheduled(office, office.manager)
+    office.model.will_call("get_forecast")
+    await runs_by(office, clock, at(4, 9))
+    assert "ninety-nine" in office.manager.dms.text and "ninety-nine" not in office.chat.channel().text
+
+    await office.chat.demote(office.manager)
+    office.model.will_call("lab.get_forecast")
+    await runs_by(office, clock, at(7, 9))
+    assert (lab.count("get_forecast"), told(office)[0]["error_code"]) == (1, "no_such_tool")
+
+
+@slack_only
+async def test_a_run_inherits_taint_and_its_words_never_count_as_typed(clock, office, lab):
+    office.model.will_call("read_page")
+    await scheduled(office, text="Search for widgets")
+    office.model.will_call("search_web", query="widgets")
+    await runs_by(office, clock, at(4, 9))
+    assert lab.count("search_web") == 0
+    await office.chat.channel().message("after untrusted text was read")
+
+
+async def test_it_stops_when_its_owner_leaves_and_says_so(clock, office):
+    thread, _ = await scheduled(office)
+    await office.chat.deactivate(office.support)
+    assert await runs_by(office, clock, at(4, 9)) == 0
+    await thread.message("stopped a schedule of Support, who has left")
+
+
+@slack_only
+async def test_it_pauses_after_three_failures_in_a_row_and_says_so(clock, office):
+    await scheduled(office)
+    for day, works in ((4, False), (7, True), (8, False), (9, False), (10, False), (11, True), (14, True)):
+        if not works:
+            office.model.will(fail(401))
+        count = await runs_by(office, clock, at(day, 9))
+    assert count == 5
+    assert "Resume" in (await office.support.dms.message("its last 3 runs failed")).buttons
+
+
+async def test_people_manage_their_own_and_admins_anyones(clock, office):
+    await scheduled(office)
+    await (await office.staff.dm("schedules")).message("You have no schedules.")
+    await office.support.click(await (await office.support.dm("schedules")).card("Read the page."), "Pause")
+    assert await runs_by(office, clock, at(4, 9)) == 0
+
+    listing = await (await office.manager.dm("schedules")).card("paused")
+    await office.manager.click(listing, "Resume")
+    await office.idle()
+    assert await runs_by(office, clock, at(7, 9)) == 1
+    await office.manager.click(listing, "Delete")
+    await office.idle()
+    assert await runs_by(office, clock, at(8, 9)) == 1
+
+
+async def test_a_one_off_reminder_mentions_its_owner_once_and_needs_no_model(clock, office):
+    thread, card = await scheduled(office, kind="reminder", text="Call the bank", cron=None, at="tomorrow 3pm")
+    assert "Fri 2030-01-04 15:00" in card.text
+    asked = len(office.model.requests)
+    assert [await runs_by(office, clock, at(day, 15)) for day in (4, 5)] == [1, 1]
+    assert "Call the bank" in (await thread.message("Reminder")).text
+    assert (office.chat.pings, len(office.model.requests)) == (["U0SUPPORT"], asked)
+
+
+def clock_times(cron, after, count):
+    return [f"{each:%a %d %H:%M %Z}" for each in islice(run_times(cron, "America/New_York", after), count)]
+
+
+def test_days_are_counted_as_cron_counts_them():
+    thursday = datetime(2030, 1, 3, 17, tzinfo=UTC)
+    assert clock_times("0 9 * * 1", thursday, 1) == ["Mon 07 09:00 EST"]
+    assert clock_times("0 9 * * 6-7", thursday, 2) == ["Sat 05 09:00 EST", "Sun 06 09:00 EST"]
+    assert clock_times("0 9 * * 0,fri", thursday, 2) == ["Fri 04 09:00 EST", "Sun 06 09:00 EST"]
+
+
+def test_it_runs_once_on_the_days_when_the_clocks_change():
+    assert clock_times("30 1 * * *", datetime(2030, 11, 3, tzinfo=UTC), 2) == ["Sun 03 01:30 EDT", "Mon 04 01:30 EST"]
+    assert clock_times("30 1 * * *", datetime(2030, 11, 3, 6, 10, tzinfo=UTC), 1) == ["Mon 04 01:30 EST"]
+    assert clock_times("30 2 * * *", datetime(2030, 3, 10, tzinfo=UTC), 2) == ["Sun 10 03:30 EDT", "Mon 11 02:30 EDT"]
+
+
+@pytest.mark.parametrize(
+    ("cron", "fault"),
+    [
+        ("* * * * *", "every 5 minutes"),
+        ("0 9 31 2 *", "never comes"),
+        ("0 9", "five fields"),
+        ("0 9 1 * mon", "not both"),
+    ],
+)
+def test_a_bad_schedule_says_why(cron, fault):
+    with pytest.raises(ToolError, match=fault):
+        first_runs(cron, "UTC", 3)
