@@ -1,11 +1,14 @@
 """The language in which the bot speaks for itself."""
 
 import gettext
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+
+import polib
 
 _locale = ContextVar("locale", default="en")
 
@@ -26,4 +29,9 @@ def _(message: str, **values: object) -> str:
 
 @cache
 def _translations(locale: str) -> gettext.NullTranslations:
-    return gettext.translation("reach", Path(__file__).with_name("locale"), [locale.replace("-", "_")], fallback=True)
+    """Catalogues are compiled as they are loaded, so that none can be out of date."""
+    language = locale.replace("_", "-").partition("-")[0].lower()
+    for catalogue in Path(__file__).with_name("locale").glob("*.po"):
+        if catalogue.stem == language:
+            return gettext.GNUTranslations(io.BytesIO(polib.pofile(str(catalogue)).to_binary()))
+    return gettext.NullTranslations()

@@ -154,7 +154,7 @@ async def test_one_guest_among_ten_thousand_members_counts(office, lab, with_gue
 
 @slack_only
 async def test_a_request_deleted_on_its_way_to_dm_is_not_acted_on(office, lab):
-    office.chat.faults.throttle("conversations.open", 1)
+    office.chat.faults.throttle("conversations.open")
     thread = await office.manager.mention("run get_forecast")
     await office.chat.call("conversations.open")
     await office.manager.delete(thread.messages[0])
