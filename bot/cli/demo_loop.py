@@ -23,6 +23,7 @@ from agent_reach.bot.models.model import Model, ModelUnavailable
 from agent_reach.bot.models.settings import SMALL_MODEL, ModelSettings
 from agent_reach.bot.playground import SlackStandIn
 from agent_reach.bot.testing.office import only_chat
+from agent_reach.tools.extras import MissingExtra, require
 from agent_reach.tools.secrets import Redactor
 
 log = logging.getLogger(__name__)
@@ -70,7 +71,7 @@ class _KeptModel:
     async def matching(self, settings: ModelSettings) -> Model:
         if self._kept is None or self._kept[0] != settings:
             await self.close()
-            model = open_model(settings, lambda progress: self._banner.show("model", progress, "waiting"))
+            model = open_model(settings, self._show_progress)
             self._kept = (settings, model, asyncio.create_task(self._prepare(model, settings)))
         return self._kept[1]
 
@@ -80,10 +81,16 @@ class _KeptModel:
             preparing.cancel()
             await model.close()
 
+    def _show_progress(self, sentence: str) -> None:
+        is_first_try = self._kept is not None and not self._kept[2].done()  # Later ones come with a message.
+        self._banner.show("model", sentence, "waiting" if is_first_try else "neutral")
+
     async def _prepare(self, model: Model, settings: ModelSettings) -> None:
         try:
+            if settings.embedded:
+                require("local")
             await model.ready()
-        except ModelUnavailable as error:
+        except (MissingExtra, ModelUnavailable) as error:
             others = "Or set REACH_MODEL and OPENAI_API_KEY. Meanwhile, `help` and `run TOOL` work without a model."
             self._banner.show("model", f"{error}\n{others}", "bad")
         else:
@@ -121,7 +128,7 @@ class _Demo:
 
     async def _start(self, config: Config, stack: AsyncExitStack) -> None:
         furnish(self._slack, config)
-        model = config.model and await self.model.matching(config.model)
+        model = await self.model.matching(config.model) if config.model else None
         app = await stack.enter_async_context(serve(config, model=model, drain_seconds=DRAIN_SECONDS))
         tools = {name: tool for name, tool in app.bot.toolbox.all.items() if tool.source in config.sources}
         self._slack.suggest(suggestions(tools))

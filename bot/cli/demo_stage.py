@@ -32,6 +32,6 @@ def furnish(slack: SlackStandIn, config: Config) -> None:
                 added.append(slack.add_person(id, f"{role} {id}"))
     members = workspace.channels[slack.channels["shop"]].members
     members |= dict.fromkeys(person.id for person in added)
-    for id in [*config.channels, *(rule.approval.channel for rule in config.rules if rule.approval)]:
-        if id and id not in workspace.channels:
-            workspace.add_channel(id, id.lower(), "channel", list(members))
+    for channel in [*config.channels, *(rule.approval.channel for rule in config.rules if rule.approval)]:
+        if channel and channel not in workspace.channels:
+            workspace.add_channel(channel, channel.lower(), "channel", list(members))

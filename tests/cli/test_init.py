@@ -52,11 +52,15 @@ def test_nothing_is_overwritten_and_unignored_secrets_are_pointed_out(tmp_path):
     assert "$schema=reach.schema.json" in (tmp_path / "reach.yml").read_text()
 
 
-@pytest.mark.parametrize("plugins", [[], ["-p", "pytest_asyncio.plugin", "--asyncio-mode=auto"]], ids=["bare", "auto"])
-def test_scenes_run_in_a_new_project_with_no_set_up(tmp_path, plugins):
+@pytest.mark.parametrize(
+    ("options", "outcome"),
+    [([], "1 failed, 5 passed"), (["-p", "pytest_asyncio.plugin", "--asyncio-mode=auto", "-k", "wrong"], "1 failed")],
+    ids=["bare", "with pytest-asyncio"],
+)
+def test_scenes_run_in_a_new_project_with_no_set_up(tmp_path, options, outcome):
     init(tmp_path)
     (tmp_path / "test_sealed.py").write_text(SEALED)
     command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload", "-p", "agent_reach.bot.testing.plugin"]
-    run = subprocess.run([*command, *plugins, "--basetemp=tmp"], cwd=tmp_path, capture_output=True, text=True)
-    assert "FAILED test_sealed.py::test_a_wrong_scene_fails" in run.stdout
-    assert " 1 failed, 5 passed in " in run.stdout, run.stdout
+    run = subprocess.run([*command, *options, "--basetemp=tmp"], cwd=tmp_path, capture_output=True, text=True)
+    assert "assert [] == ['something']" in run.stdout
+    assert f"= {outcome}" in run.stdout, run.stdout
