@@ -3,6 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
 
+# uv compiles nothing as it installs, so without the bytecode cache every process would compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # Outside CI, tests that need a program which this machine lacks are left out.
 ifndef CI
 MISSING += $(if $(shell command -v chromium),,browser)
