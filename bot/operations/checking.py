@@ -1,0 +1,238 @@
+"""Trying each part of a set-up. One part's failure never hides another's."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncIterator, Awaitable, Iterator
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+
+from agent_reach.bot.agent.builtins import builtin_tools
+from agent_reach.bot.agent.policy import load_policy
+from agent_reach.bot.app import open_platforms
+from agent_reach.bot.chat.platform import Platform, PlatformError
+from agent_reach.bot.config import Config, ConfigError, load_config
+from agent_reach.bot.models.connect import open_model
+from agent_reach.bot.models.model import ModelUnavailable, Said
+from agent_reach.bot.models.settings import ModelSettings
+from agent_reach.bot.operations import review
+from agent_reach.bot.operations.review import Finding
+from agent_reach.bot.store.access import connected, file_of, is_set_up, require_known_schema
+from agent_reach.bot.store.schema import StoreError
+from agent_reach.bot.workshop import load_embedder, load_signer
+from agent_reach.tools import tool
+from agent_reach.tools.arguments import decode_arguments
+from agent_reach.tools.catalogue import Catalogue
+from agent_reach.tools.lint import lint
+from agent_reach.tools.results import BadArguments
+from agent_reach.tools.secrets import Redactor
+from agent_reach.tools.sources.modules import load_function
+from agent_reach.tools.sources.python import tools_from
+from agent_reach.tools.sources.source import SourceError
+
+_SLACK_ID = re.compile(r"[A-Z0-9]+")
+_PARCEL = "PX4821"
+
+Report = dict[str, list[Finding]]
+"""By the part of the set-up that was tried."""
+
+
+async def check(path: Path) -> Report:
+    config, unread, mistakes = _load(path)
+    report = {"configuration": _errors(mistakes) or [Finding("ok", f"{path} is valid.")]}
+    if config is None:
+        return report
+    platforms = open_platforms(config)
+    if not platforms and unread.isdisjoint({"slack", "feishu"}):
+        report["chat"] = _errors(
+            [f"{config.locate()}: add `slack:` or `feishu:`, or `reach run` has nothing to serve."]
+        )
+    if config.model is None and "model" not in unread:
+        report["model"] = [
+            Finding("advice", "There is no `model`, so only direct commands work. Add one for requests.")
+        ]
+
+    trials: dict[str, Awaitable[list[Finding]]] = {}
+    if "sources" not in unread:
+        trials["tools"] = _tools(config)
+    trials |= {name: _platform(config, platform, alone=len(platforms) == 1) for name, platform in platforms.items()}
+    if "database" not in unread:
+        trials["database"] = asyncio.to_thread(_database, config.database)
+    trials |= {name: _model(settings) for name, settings in _models(config)}
+    report |= zip(trials, await asyncio.gather(*trials.values()), strict=True)
+    hide = Redactor(config.secrets).text
+    return {part: [Finding(each.level, hide(each.text)) for each in found] for part, found in report.items()}
+
+
+def _load(path: Path) -> tuple[Config | None, set[str], list[str]]:
+    """As much of the configuration as is valid, the sections that aren't, and the mistakes."""
+    try:
+        return load_config(path), set(), []
+    except ConfigError as error:
+        mistakes = error.mistakes
+    sections, unread = set(Config.model_fields), set()
+    for section in sections:
+        try:
+            load_config(path, ignore=sections - {section})
+        except ConfigError:
+            unread.add(section)
+    unread |= {"rules", "channels"} if unread & {"roles", "agents"} else set()
+    with suppress(ConfigError):
+        return load_config(path, ignore=unread), unread, mistakes
+    return None, unread, mistakes
+
+
+async def _tools(config: Config) -> list[Finding]:
+    findings = await _companions(config)
+    catalogue = Catalogue(config.sources, config.folder)
+    try:
+        await catalogue.open()
+    except SourceError as error:
+        return [*findings, Finding("error", str(error))]
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(catalogue.close)
+        tools = list(catalogue.tools.values())
+        findings += [Finding("error", problem) for problem in catalogue.problems]
+        findings += review.misnamed_resources(config, tools, catalogue.unavailable)
+        everything = {each.full_name: each for each in (*tools, *builtin_tools(config))}
+        try:
+            policy = load_policy(config, everything, catalogue.unavailable)
+        except ConfigError as error:
+            findings += _errors(error.mistakes)
+        else:
+            for look in (review.unusable_tools, review.reads_that_ask, review.reads_that_move):
+                findings += look(config, tools, policy) if config.roles else ()
+        findings += review.waivers(config)
+        findings += [Finding("advice", sentence) for sentence in lint(tools)]
+    if not config.roles:
+        findings.append(Finding("advice", "No roles were read, and without one nobody may call anything. Add `roles`."))
+    return [Finding("ok", f"Tools loaded: {len(tools)}."), *findings, *_errors(_approvals_with_no_members(config))]
+
+
+async def _companions(config: Config) -> list[Finding]:
+    """What else `reach run` loads before it serves."""
+    mistakes = []
+    for loading in (asyncio.to_thread(load_signer, config), load_embedder(config)):
+        try:
+            await loading
+        except ConfigError as error:
+            mistakes += error.mistakes
+    try:
+        if config.user_attributes:
+            load_function(config.user_attributes, config.folder)
+    except SourceError as error:
+        mistakes.append(f"{config.locate('user_attributes')}: {error}")
+    return _errors(mistakes)
+
+
+def _approvals_with_no_members(config: Config) -> list[str]:
+    return [
+        _too_few(config, index, "it has no `members`")
+        for index, rule in enumerate(config.rules)
+        if rule.approval and not config.roles[rule.approval.by].members
+    ]
+
+
+def _too_few(config: Config, index: int, why: str) -> str:
+    approval = config.rules[index].approval
+    assert approval
+    return (
+        f"{config.locate('rules', index, 'approval')}: this needs {approval.count} of {approval.by}, but {why}. "
+        "Add people to the role, or lower `count`."
+    )
+
+
+async def _platform(config: Config, platform: Platform, *, alone: bool) -> list[Finding]:
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(platform.close)
+        if problems := await platform.diagnose(_groups(config, platform.name, alone=alone)):
+            return _errors(problems)
+        findings = [Finding("ok", "The tokens, their permissions and the group ids are good.")]
+        try:
+            findings += [each async for each in _short_of_approvers(config, platform)]
+        except PlatformError as error:
+            findings.append(Finding("error", f"The approvers couldn't be listed ({error}). Try again soon."))
+        return findings
+
+
+def _groups(config: Config, platform: str, *, alone: bool) -> list[str]:
+    """With both platforms, an id belongs to the one whose ids it looks like."""
+    badges = {each for role in config.roles.values() for each in role.members if each.startswith(("group:", "depart"))}
+    groups = {badge for badge in badges if badge.startswith("group:")}
+    slack = groups if alone else {badge for badge in groups if _SLACK_ID.fullmatch(badge.removeprefix("group:"))}
+    if platform == "slack":
+        return [badge.removeprefix("group:") for badge in slack]
+    return list(badges if alone else badges - slack)
+
+
+async def _short_of_approvers(config: Config, platform: Platform) -> AsyncIterator[Finding]:
+    for index, rule in enumerate(config.rules):
+        if (approval := rule.approval) and (members := config.roles[approval.by].members):
+            found = len(await platform.directory.people(frozenset(members), approval.count + 1))
+            if found < approval.count:
+                yield Finding("error", _too_few(config, index, f"only {found} hold that role here"))
+            elif found == approval.count and not approval.self_approval:
+                yield Finding("advice", _too_few(config, index, "when one of them asks, too few others are left"))
+
+
+def _database(url: str) -> list[Finding]:
+    """Nothing is made or migrated, since an older release may be serving it."""
+    try:
+        with connected(url) as engine:
+            if file := file_of(engine):
+                nearest = next(each for each in (file, *file.parents) if each.exists())
+                if not os.access(nearest, os.W_OK):
+                    return _errors([f"{nearest} can't be written. Change its owner, or point `database` elsewhere."])
+            if not is_set_up(engine):
+                return [Finding("ok", "It is empty, and `reach run` will set it up.")]
+            require_known_schema(engine)
+            return [Finding("ok", "It answers, and this release knows its schema.")]
+    except (StoreError, ImportError) as error:
+        return _errors([f"{' '.join(str(error).split())} (Check `database`.)"])
+
+
+def _models(config: Config) -> Iterator[tuple[str, ModelSettings]]:
+    """A fallback is tried by itself, or it would hide the failure of the model before it."""
+    named = {"model": config.model, **{f"models.{name}": model for name, model in config.models.items()}}
+    named |= {
+        f"agents.{name}.model": each.model
+        for name, each in config.agents.items()
+        if isinstance(each.model, ModelSettings)
+    }
+    for name, settings in named.items():
+        while settings:
+            yield name, settings.model_copy(update={"fallback": None})
+            name, settings = f"{name}.fallback", settings.fallback
+
+
+@tool.read
+def track_parcel(parcel_id: str) -> None:
+    """Use when someone asks where a parcel is.
+
+    Args:
+        parcel_id: For example AB1234.
+    """
+
+
+async def _model(settings: ModelSettings) -> list[Finding]:
+    (probe,) = tools_from("check", [track_parcel])
+    model = open_model(settings)
+    try:
+        reply = await model.complete([Said("user", f"Where is parcel {_PARCEL}?")], [probe])
+    except ModelUnavailable as error:
+        keys = "`embedded`" if settings.embedded else "`base_url`, `name` and `api_key`"
+        return _errors([f"{str(error).rstrip('.')}. Check {keys}."])
+    finally:
+        await model.close()
+    with suppress(BadArguments):
+        if [(call.name, decode_arguments(call.arguments)) for call in reply.calls] == [
+            (probe.full_name, {"parcel_id": _PARCEL})
+        ]:
+            return [Finding("ok", f"{settings.label} made a correct tool call.")]
+    did = "made a wrong tool call" if reply.calls else "called no tool"
+    fix = "Choose a model that supports tool calls, and see that its server has them switched on."
+    return _errors([f"{settings.label} answered a plain request, but {did}. {fix}"])
+
+
+def _errors(sentences: list[str]) -> list[Finding]:
+    return [Finding("error", sentence) for sentence in sentences]

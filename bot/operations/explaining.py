@@ -1,0 +1,246 @@
+"""What a call would meet, worked out by the functions that the bot itself calls. The tool is never run."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from agent_reach.bot.agent.audiences import Audiences
+from agent_reach.bot.agent.gate import refusal
+from agent_reach.bot.agent.people import People, Unresolved, as_user, attributes_of
+from agent_reach.bot.app import open_platforms
+from agent_reach.bot.chat.events import Place
+from agent_reach.bot.config import Config
+from agent_reach.bot.mistakes import did_you_mean
+from agent_reach.bot.operations.printing import as_json, one_line
+from agent_reach.bot.operations.reasons import effect_of, require_role, why_it_asks
+from agent_reach.bot.workshop import Workshop, open_workshop
+from agent_reach.permissions.audience import Holding
+from agent_reach.permissions.decision import Ask, Decision, Deny, Proposal, Run, decide
+from agent_reach.permissions.identity import Identity
+from agent_reach.permissions.provenance import Origin, Provenance
+from agent_reach.permissions.roles import Principal, covers
+from agent_reach.permissions.rules import Forbid, Rule, Rules
+from agent_reach.tools.context import Caller, User
+from agent_reach.tools.results import ToolError
+from agent_reach.tools.sources.modules import load_function
+from agent_reach.tools.tool import Arguments, Tool
+
+
+class Unanswerable(Exception):
+    """The question can't be answered as it was put. The message says why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    tool: str
+    arguments: Arguments
+    who: str | Identity
+    """An id to look up in the workspace, or a description."""
+    roles: Sequence[str] = ()
+    """Held besides those that `who` has."""
+    channel: str | None = None
+    tainted: bool = False
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """If there are any, the `facts` hook isn't asked."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """How one rule bears on the call."""
+
+    where: str
+    effect: str
+    when: str | None
+    matched: bool | None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    outcome: Literal["run", "ask", "deny"]
+    reason: str
+    tool: str
+    scope: str
+    person: str
+    roles: Sequence[str]
+    granted_by: Mapping[str, str]
+    """Each role that has the tool's scope, held or not, with its file and line."""
+    arguments: Arguments
+    origins: Mapping[str, str]
+    tainted: bool
+    facts: Mapping[str, Any]
+    rules: Sequence[Reading]
+    audience: str | None
+
+
+def platform_of(id: str) -> str:
+    return "feishu" if id.startswith(("ou_", "oc_")) else "slack"
+
+
+async def explain(config: Config, question: Question) -> Explanation:
+    async with AsyncExitStack() as stack:
+        workshop = await stack.enter_async_context(open_workshop(config))
+        platforms = open_platforms(config)
+        for platform in platforms.values():
+            stack.push_async_callback(platform.close)
+        for id in (question.who, question.channel):
+            if isinstance(id, str) and platform_of(id) not in platforms:
+                raise Unanswerable(f"Looking up {id} needs `{platform_of(id)}:` in the configuration.")
+        hook = load_function(config.user_attributes, config.folder) if config.user_attributes else None
+        people = People(platforms, workshop.policy.roles, hook)
+        try:
+            person = await _person(config, workshop, people, question)
+            if hook and isinstance(question.who, Identity):
+                person = replace(
+                    person, identity=replace(person.identity, attributes=await attributes_of(person, hook))
+                )
+            return await _explain(config, workshop, people, person, question)
+        except Unresolved as error:
+            raise Unanswerable(f"It couldn't be looked up ({error.__cause__}). Try `reach check`.") from None
+        except ToolError as error:
+            raise Unanswerable(f"The call would fail before any rule is read. {error}") from None
+
+
+async def _person(config: Config, workshop: Workshop, people: People, question: Question) -> Principal:
+    who, roles = question.who, workshop.policy.roles
+    person = await people.look_up(platform_of(who), who) if isinstance(who, str) else roles.principal(who)
+    if person is None:
+        raise Unanswerable(f"The workspace has no active person with the id {who}. Give an id, such as U0123ABCD.")
+    for role in question.roles:
+        require_role(config, role)
+    held = tuple(dict.fromkeys((*person.roles, *question.roles)))
+    return Principal(person.identity, held, roles.scopes_of(held))
+
+
+async def _explain(
+    config: Config, workshop: Workshop, people: People, person: Principal, question: Question
+) -> Explanation:
+    tool, policy = _tool(workshop, question.tool), workshop.policy
+    in_scope = person.holds(tool)
+    proposal = Proposal(tool, question.arguments, {}, Provenance(tainted=question.tainted))
+    if in_scope:
+        proposal = await _proposal(workshop, people, person, tool, question)
+    decision = decide(proposal, person, policy.rules)
+    outcome, reason = _verdict(decision)
+    channel = config.channels.get(question.channel or "")
+    if in_scope and channel and tool.full_name not in workshop.toolbox.usable(person, channel.agent).tools:
+        where = config.locate("agents", channel.agent or "", "tools")
+        outcome, reason = "deny", f"The channel's agent, {channel.agent}, doesn't have this tool ({where})."
+    return Explanation(
+        outcome=outcome,
+        reason=reason,
+        tool=tool.full_name,
+        scope=tool.scope,
+        person=f"{person.identity.name} ({person.identity.kind})",
+        roles=person.roles,
+        granted_by={
+            name: config.locate("roles", name, "scopes")
+            for name, role in policy.roles.named.items()
+            if covers(role.scopes, tool.scope, tool.full_name)
+        },
+        arguments=dict(proposal.arguments),
+        origins=proposal.provenance.origins,
+        tainted=question.tainted,
+        facts=proposal.facts,
+        rules=[_reading(rule, proposal, person) for rule in policy.rules.about(tool)] if in_scope else [],
+        audience=await _audience(config, workshop, people, tool, question.channel) if outcome != "deny" else None,
+    )
+
+
+def _tool(workshop: Workshop, name: str) -> Tool:
+    everything = workshop.toolbox.usable(Principal(Identity("", "", "admin"), scopes=("*",)))
+    if tool := everything.named(name):
+        return tool
+    hint = did_you_mean(name, [*everything.tools, *(each.name for each in everything.tools.values())])
+    raise Unanswerable(f'No one tool is named "{name}".{hint}')
+
+
+async def _proposal(workshop: Workshop, people: People, person: Principal, tool: Tool, question: Question) -> Proposal:
+    async def find_user(id: str) -> User | None:
+        found = await people.person(platform_of(id), id) if isinstance(question.who, str) else None
+        return as_user(found) if found else None if isinstance(question.who, str) else User(id)
+
+    executor, caller = workshop.executor, Caller(as_user(person), secrets.token_hex(16), "explain", find_user)
+    arguments = await executor.check(tool, question.arguments, caller)
+    for name in question.origins.keys() - arguments.keys():
+        raise Unanswerable(f'--origin names "{name}", which is no argument here.{did_you_mean(name, arguments)}')
+    facts = question.facts
+    if not facts and workshop.policy.rules.need_facts(tool):
+        facts = await executor.facts(tool, arguments, caller)
+    origins: dict[str, Origin] = {name: "requester" if name in question.arguments else "model" for name in arguments}
+    typed = set(question.origins.values()) <= {"requester"}
+    return Proposal(tool, arguments, facts, Provenance(origins | dict(question.origins), typed, question.tainted))
+
+
+def _reading(rule: Rule, proposal: Proposal, person: Principal) -> Reading:
+    """Alone, and made a `deny`, a rule decides the call exactly if it matches."""
+    reading = Reading(rule.where, effect_of(rule.effect), rule.when.source if rule.when else None, matched=False)
+    match decide(proposal, person, Rules([replace(rule, effect=Forbid(""))])):
+        case Deny(cause="rule"):
+            return replace(reading, matched=True)
+        case Deny(message=error):
+            return replace(reading, matched=None, error=error)
+    return reading
+
+
+def _verdict(decision: Decision) -> tuple[Literal["run", "ask", "deny"], str]:
+    match decision:
+        case Run(cause="allowed"):
+            return "run", f"The rule at {decision.where} waives confirmation."
+        case Run():
+            return "run", "It is a read, and no rule holds it back."
+        case Ask():
+            return "ask", why_it_asks(decision)
+        case Deny():
+            return "deny", refusal(decision) + (f" ({decision.where})" if decision.cause == "rule" else "")
+
+
+async def _audience(config: Config, workshop: Workshop, people: People, tool: Tool, channel: str | None) -> str | None:
+    if workshop.policy.rules.is_personal(tool):
+        return "Always answered by DM, since the answer depends on who asks."
+    if channel is None:
+        return None
+    place = Place(platform=platform_of(channel), channel=channel)
+    await people.ask(place.platform, lambda directory: directory.audience(channel))  # A mistyped id is an error here.
+    if await Audiences(people, workshop.policy.roles, config.channels).may_show(place, [Holding.of(tool)]):
+        return f"Answered in {channel}: everyone who can read it may see {tool.resource}, or the channel shares it."
+    return (
+        f"Moved to a DM: someone who can read {channel} lacks {tool.resource}:read. "
+        f"To answer there anyway, give the channel `share: [{tool.resource}]`."
+    )
+
+
+def explanation_lines(explanation: Explanation) -> Iterator[str]:
+    verb = {"run": "runs", "ask": "asks first", "deny": "is refused"}[explanation.outcome]
+    yield one_line(f"{explanation.tool} {verb}. {explanation.reason}")
+    yield ""
+    for label, text in _details(explanation):
+        yield f"{label:<10} {one_line(text)}"
+
+
+def _details(it: Explanation) -> Iterator[tuple[str, str]]:
+    yield "Person", f"{it.person}, with roles: {', '.join(it.roles) or 'none'}"
+    givers = {name: f"{name} ({where})" for name, where in it.granted_by.items()}
+    if held := [givers[name] for name in it.roles if name in givers]:
+        yield "Scope", f"{it.scope}, from {', '.join(held)}"
+    else:
+        yield "Scope", f"{it.scope}, which none of those has. Roles that do: {', '.join(givers.values()) or 'none'}"
+        return
+    for name, value in it.arguments.items():
+        yield "Argument", f"{name} = {as_json(value)}, from the {it.origins[name]}"
+    for name, value in it.facts.items():
+        yield "Fact", f"{name} = {as_json(value)}"
+    yield "Session", "holds untrusted text" if it.tainted else "holds no untrusted text"
+    for rule in it.rules:
+        state = f"can't be evaluated ({rule.error})" if rule.error else "matches" if rule.matched else "doesn't match"
+        yield (
+            "Rule",
+            f"{rule.where} {state}: {rule.effect}" + (f" when {' '.join(rule.when.split())}" if rule.when else ""),
+        )
+    if not it.rules:
+        yield "Rule", "none covers this tool"
+    if it.audience:
+        yield "Audience", it.audience

@@ -1,0 +1,185 @@
+"""One role's tools for other MCP clients, through the same checks, rules and audit log as in chat."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from mcp import types
+from mcp.server.lowlevel import Server
+from pydantic_core import to_json
+
+from agent_reach.bot.agent.gate import refusal
+from agent_reach.bot.agent.people import as_user
+from agent_reach.bot.config import Config
+from agent_reach.bot.models.names import wire_name
+from agent_reach.bot.operations.reasons import require_role, why_it_asks
+from agent_reach.bot.records.audit import AuditEntry, AuditKind
+from agent_reach.bot.records.call import Call
+from agent_reach.bot.records.session import Request
+from agent_reach.bot.store.access import set_up
+from agent_reach.bot.store.database import Database, StoreUnavailable
+from agent_reach.bot.workshop import Workshop, open_workshop
+from agent_reach.permissions.decision import Ask, Decision, Deny, Proposal, decide
+from agent_reach.permissions.identity import Identity
+from agent_reach.permissions.provenance import trace_back
+from agent_reach.tools.arguments import require_storable
+from agent_reach.tools.context import Caller
+from agent_reach.tools.results import BadArguments, Result, ToolError
+from agent_reach.tools.tool import Arguments, Tool
+
+_STATES = {"success": "succeeded", "error": "failed", "unknown": "unknown"}
+
+
+@asynccontextmanager
+async def open_server(config: Config, role: str) -> AsyncIterator[Server[Any]]:
+    require_role(config, role)
+    async with AsyncExitStack() as stack:
+        database = Database(config.database)
+        stack.push_async_callback(database.close)
+        await asyncio.to_thread(set_up, database.engine)
+        counter = _Counter(await stack.enter_async_context(open_workshop(config)), database, role)
+        stack.push_async_callback(counter.finish_writes)
+
+        async def list_tools(context: object, params: object) -> types.ListToolsResult:
+            return types.ListToolsResult(tools=[_described(name, tool) for name, tool in counter.tools().items()])
+
+        async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+            result = await counter.call(params.name, params.arguments or {})
+            content = types.TextContent(type="text", text=to_json(result).decode())
+            return types.CallToolResult(content=[content], is_error=result.status != "success")
+
+        yield Server("agent-reach", on_list_tools=list_tools, on_call_tool=call_tool)
+
+
+def _described(name: str, tool: Tool) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=not tool.writes, open_world_hint=tool.outbound)
+    return types.Tool(name=name, description=tool.description, input_schema=dict(tool.schema), annotations=hints)
+
+
+class _Counter:
+    """Serves one client. There is nobody to ask, and no knowing what its model has read."""
+
+    def __init__(self, workshop: Workshop, database: Database, role: str) -> None:
+        self._workshop, self._executor, self._database = workshop, workshop.executor, database
+        self._client = workshop.policy.roles.acting_as(role, Identity(f"mcp:{role}", "an MCP client", "outsider"))
+        self._open_writes: list[tuple[Call, asyncio.Task[Result]]] = []
+        """Those that are running, or whose outcome is unknown."""
+
+    def tools(self) -> dict[str, Tool]:
+        held, rules = self._workshop.toolbox.usable(self._client).own, self._workshop.policy.rules
+        return {wire_name(name): tool for name, tool in held.items() if not rules.is_personal(tool)}
+
+    async def call(self, name: str, written: Arguments) -> Result:
+        tool = self.tools().get(wire_name(name) if "." in name else name)
+        call = Call(Request(self._client.identity.id, "", role=self._client.roles[0]), "", 1, ascii(name[:100])[1:-1])
+        try:
+            if tool is None:
+                await self._audit(call, "call", "denied", error="no_such_tool")
+                return Result("error", None, "no_such_tool", "There is no such tool, or this role may not use it.")
+            call.tool = tool.full_name
+            return await self._refusal(call, tool, written) or await self._run(call, tool)
+        except StoreUnavailable:
+            return Result("error", None, "no_audit_log", "Not run: the audit log is out of reach. Try again soon.")
+
+    async def finish_writes(self) -> None:
+        await asyncio.gather(*(write for _, write in self._open_writes), return_exceptions=True)
+
+    async def _refusal(self, call: Call, tool: Tool, written: Arguments) -> Result | None:
+        try:
+            decision = await self._decide(call, tool, written)
+        except ToolError as error:
+            code = "bad_arguments" if isinstance(error, BadArguments) else "tool_error"
+            await self._audit(call, "call", "failed", error=code)
+            return Result("error", None, code, str(error))
+        places = [each.where for each in decision.requirements] if isinstance(decision, Ask) else [decision.where]
+        outcome, rules = type(decision).__name__.lower(), list(filter(None, places))
+        await self._audit(call, "decision", outcome, cause=decision.cause, rules=rules, tainted=True)
+        match decision:
+            case Deny():
+                code, reason = f"denied_{decision.cause}", refusal(decision)
+            case Ask():
+                code, reason = "needs_a_person", f"Not run. {why_it_asks(decision)} Ask for it in chat instead."
+            case _:
+                return None
+        await self._audit(call, "call", "denied", error=code)
+        return Result("error", None, code, reason)
+
+    async def _decide(self, call: Call, tool: Tool, written: Arguments) -> Decision:
+        require_storable(written)
+        rules, caller = self._workshop.policy.rules, self._caller(call)
+        call.arguments = written = self._workshop.redactor.value(written)
+        call.arguments = await self._executor.check(tool, written, caller)
+        facts = await self._executor.facts(tool, call.arguments, caller) if rules.need_facts(tool) else {}
+        untrusted = trace_back(call.arguments, written, {}, [], tainted=True)
+        origins = {**untrusted.origins, **dict.fromkeys(written.keys() & call.arguments.keys(), "tool")}
+        return decide(Proposal(tool, call.arguments, facts, replace(untrusted, origins=origins)), self._client, rules)
+
+    async def _run(self, call: Call, tool: Tool) -> Result:
+        if not tool.writes:
+            began = time.perf_counter()
+            result = await self._executor.run(tool, call.arguments, self._caller(call))
+            await self._conclude(call, result, seconds=round(time.perf_counter() - began, 3))
+            return result
+        for earlier, write in self._open_writes:
+            if (earlier.tool, earlier.arguments) == (call.tool, call.arguments):
+                await self._audit(call, "call", "withdrawn", error="repeat", repeats=earlier.id)
+                return await asyncio.shield(write)
+        write = asyncio.create_task(self._write(call, tool))
+        self._open_writes.append((call, write))
+        return await asyncio.shield(write)  # A client that gives up must not cut a write short.
+
+    async def _write(self, call: Call, tool: Tool) -> Result:
+        try:
+            await self._audit(call, "call", "started")
+        except StoreUnavailable:
+            self._close(call)
+            raise
+        began, settle = time.perf_counter(), partial(self._settle, call, tool)
+
+        async def on_late(result: Result) -> None:
+            await settle(result)
+
+        result = await self._executor.run(tool, call.arguments, self._caller(call), on_late)
+        return await settle(result, seconds=round(time.perf_counter() - began, 3))
+
+    async def _settle(self, call: Call, tool: Tool, result: Result, **detail: object) -> Result:
+        """`verify` is asked once, since no session is kept in which to ask again."""
+        found = None
+        if result.status != "error":
+            found = await self._executor.verify(tool, call.arguments, self._caller(call), result.data)
+        if found is True:
+            result = Result("success", result.data, None, "Done, and verified by reading it back.")
+        elif result.status == "success" and found is False:
+            result = Result("unknown", result.data, "not_verified", "It reported success, but the change wasn't found.")
+        elif result.status == "success":
+            result = replace(result, human_message=result.human_message or "Done, not checked.")
+        check = ("verified" if found is True else "unchecked") if result.status == "success" else None
+        await self._conclude(call, result, check=check, **detail)
+        if result.status != "unknown":
+            self._close(call)
+        return result
+
+    def _close(self, call: Call) -> None:
+        self._open_writes = [each for each in self._open_writes if each[0] is not call]
+
+    def _caller(self, call: Call) -> Caller:
+        return Caller(as_user(self._client), call.request.trace_id, call.id)
+
+    async def _conclude(self, call: Call, result: Result, **detail: object) -> None:
+        """It has run, so its entry waits out an outage."""
+        entry = _entry(call, "call", _STATES[result.status], error=result.error_code, **detail)
+        await self._database.persist(lambda transaction: transaction.audit.append(entry))
+
+    async def _audit(self, call: Call, kind: AuditKind, outcome: str, **detail: object) -> None:
+        entry = _entry(call, kind, outcome, **detail)
+        await self._database.run(lambda transaction: transaction.audit.append(entry))
+
+
+def _entry(call: Call, kind: AuditKind, outcome: str, **detail: object) -> AuditEntry:
+    given = {name: value for name, value in detail.items() if value is not None}
+    given |= {"call": call.id, "arguments": call.arguments}
+    return AuditEntry(kind, call.request.trace_id, call.request.user, outcome, call.tool, given)

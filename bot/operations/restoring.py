@@ -1,0 +1,97 @@
+"""Restoring a backup. The bot may have gone on after it was taken, so what it shows as still to do may be done."""
+
+import secrets
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from sqlalchemy import Engine
+
+from agent_reach.bot.agent.cards import call_card, copy_card
+from agent_reach.bot.chat.events import Click, Message, Rewording
+from agent_reach.bot.chat.views import notice
+from agent_reach.bot.language import _, speaking
+from agent_reach.bot.operations.operator import operator
+from agent_reach.bot.records import new_id
+from agent_reach.bot.records.audit import AuditEntry
+from agent_reach.bot.records.call import Call, Consent
+from agent_reach.bot.records.inputs import Alarm, Arrival, Input
+from agent_reach.bot.records.post import Post
+from agent_reach.bot.records.session import place_of
+from agent_reach.bot.store.audit_chain import append_entries
+from agent_reach.bot.store.backup import restoring
+from agent_reach.bot.store.unfinished import Unfinished
+from agent_reach.tools.results import Result
+
+REVISION_LEAP = 1000
+"""Past any revision that edits reached after the backup, whose buttons may still be showing."""
+
+
+@dataclass(slots=True)
+class Doubts:
+    asked_again: int = 0
+    unknown: int = 0
+    dropped: int = 0
+
+
+def restore(file: Path, engine: Engine, *, exact: bool) -> Doubts:
+    """`exact` is the operator's word that no bot has run on this data since the backup."""
+    with restoring(file, engine) as connection:
+        doubts = Doubts() if exact else _cast_doubt(Unfinished(connection))
+        outcome = "exact" if exact else "cautious"
+        entry = AuditEntry("restore", secrets.token_hex(16), operator(), outcome, detail=asdict(doubts))
+        append_entries(connection, [entry])
+    return doubts
+
+
+def _cast_doubt(work: Unfinished) -> Doubts:
+    doubts = Doubts()
+    work.doubt_posts()
+    work.end_turns()
+    dropped = work.drop_inputs(lambda input: isinstance(input, Message | Click | Rewording | Arrival))
+    for session, post in work.posts():
+        if post.then:
+            work.post(session, replace(post, then=None))
+            dropped.append((session, post.then))
+    doubts.dropped = len(dropped)
+    for session in {session for session, input in dropped if _expects_a_reply(input)}:
+        text = _("I was restored from a backup, and may not have finished here. Check what happened, then ask again.")
+        work.post(session, Post(new_id("notice"), place_of(session), notice(text)))
+
+    for session, call in work.calls():
+        with speaking(call.request.locale):
+            if call.writes and call.state == "waiting" and call.consent:
+                doubts.asked_again += 1
+                _ask_again(work, session, call, call.consent)
+            elif call.writes and call.state != "unknown":
+                doubts.unknown += 1
+                _mark_unknown(work, session, call)
+            elif call.state in ("proposed", "approved"):
+                call.state = "withdrawn"  # A read of a turn that has just been ended.
+                work.save(call)
+    return doubts
+
+
+def _expects_a_reply(input: Input) -> bool:
+    return not isinstance(input, Message) or input.direct or input.mentions_bot
+
+
+def _ask_again(work: Unfinished, session: str, call: Call, consent: Consent) -> None:
+    """No earlier vote or button counts, and whoever approves is shown why."""
+    warning = _("⚠ Restored from a backup: this may have been approved and run since. Check before you approve.")
+    call.preview = f"{warning}\n{call.preview or ''}".strip()
+    call.revision += REVISION_LEAP
+    call.consent = Consent(consent.ask, consent.expires_at, approvers=consent.approvers)
+    work.save(call)
+    card = Post(f"card:{call.id}", place_of(session), call_card(call), call.request, call.holdings)
+    work.post(session, replace(card, holdings=frozenset()) if work.is_direct(session) else card)
+    for number, copy in enumerate(call.copies):
+        with speaking(copy.locale):
+            work.post(session, Post(f"copy:{call.id}:{number}", copy.to, copy_card(call, copy), call.request))
+
+
+def _mark_unknown(work: Unfinished, session: str, call: Call) -> None:
+    """The alarm has the bot look for its effect, and then bring its card, the history and the log up to date."""
+    call.state, call.has_card = "unknown", True
+    call.result = Result("unknown", None, "restored", _("I was restored from a backup, and this may have run since."))
+    work.save(call)
+    work.add_input(session, new_id("restored"), Alarm(call.id, "verify"))

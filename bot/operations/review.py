@@ -1,0 +1,98 @@
+"""What is likely not meant in a configuration that loads: found from the file and the tools alone."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from agent_reach.bot.agent.policy import BUILTIN_SOURCE, Policy
+from agent_reach.bot.config import Config
+from agent_reach.bot.mistakes import did_you_mean
+from agent_reach.permissions.audience import Holding, may_see
+from agent_reach.permissions.identity import ANY_MEMBER
+from agent_reach.permissions.roles import covers
+from agent_reach.permissions.rules import Allow
+from agent_reach.tools.tool import Tool
+
+NAMED_TOOLS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    level: Literal["ok", "advice", "error"]
+    text: str
+    """What was found and, unless all is well, how to mend it."""
+
+
+def misnamed_resources(config: Config, tools: Sequence[Tool], unavailable: Collection[str]) -> Iterator[Finding]:
+    """A source that is out of reach can't be asked for its resources, so its own name stands for them."""
+    resources = {tool.resource for tool in tools} | {*unavailable, BUILTIN_SOURCE}
+    for name, role in config.roles.items():
+        for scope in role.scopes:
+            if (resource := scope.rpartition(":")[0]) and not covers((resource,), *resources):
+                where = config.locate("roles", name, "scopes")
+                yield Finding("error", f'{where}: scope "{scope}" names no resource.{_hint(resource, resources)}')
+    for id, channel in config.channels.items():
+        for shared in channel.share:
+            names = (*resources, *(tool.full_name for tool in tools))
+            if not covers((shared,), *names) and shared.partition(".")[0] not in unavailable:
+                where = config.locate("channels", id, "share")
+                yield Finding("error", f'{where}: "{shared}" is no resource or tool.{_hint(shared, resources)}')
+
+
+def waivers(config: Config) -> Iterator[Finding]:
+    for index, rule in enumerate(config.rules):
+        if rule.allow == "always":
+            guard = "its condition stops" if rule.when else "is there to stop"
+            yield Finding(
+                "advice",
+                f"{config.locate('rules', index)}: `allow: always` runs {', '.join(rule.tool)} unasked, even after "
+                f"untrusted text, and {'only' if rule.when else 'no condition'} {guard} an injected call. "
+                "Use `allow: untainted` unless such a call is harmless.",
+            )
+
+
+def unusable_tools(config: Config, tools: Sequence[Tool], policy: Policy) -> Iterator[Finding]:
+    scopes = policy.roles.scopes_of(config.roles)
+    if unheld := [tool for tool in tools if not covers(scopes, tool.scope, tool.full_name)]:
+        text = f'no role may call {_some(unheld)}. Add a scope such as "{unheld[0].scope}" to a role.'
+        yield Finding("advice", f"{config.locate('roles')}: {text}")
+
+
+def reads_that_ask(config: Config, tools: Sequence[Tool], policy: Policy) -> Iterator[Finding]:
+    def is_waived(tool: Tool) -> bool:
+        return any(rule.effect == Allow("always") and not rule.when for rule in policy.rules.about(tool))
+
+    for source in config.sources:
+        outbound = [tool for tool in tools if tool.source == source and tool.outbound and not tool.writes]
+        if asking := [tool for tool in outbound if not is_waived(tool)]:
+            yield Finding(
+                "advice",
+                f"{config.locate('sources', source)}: once a conversation holds a tool result, {_some(asking)} will "
+                "ask before sending values that the requester didn't type. If those reach nobody outside the "
+                "company, add `internal: true` to the source.",
+            )
+
+
+def reads_that_move(config: Config, tools: Sequence[Tool], policy: Policy) -> Iterator[Finding]:
+    shared = tuple(name for channel in config.channels.values() for name in channel.share)
+    hidden = {
+        tool.resource
+        for tool in tools
+        if not (tool.writes or policy.rules.is_personal(tool) or covers(shared, tool.resource, tool.full_name))
+        and not may_see(frozenset({ANY_MEMBER}), [Holding.of(tool)], policy.roles)
+    }
+    for resource in sorted(hidden):
+        yield Finding(
+            "advice",
+            f"{config.locate('roles')}: not every member holds {resource}:read, so in public channels its answers "
+            f"move to a DM. To have them in a channel, give it `share: [{resource}]` under `channels`.",
+        )
+
+
+def _hint(word: str, resources: Collection[str]) -> str:
+    return did_you_mean(word, resources) or f" The resources are: {', '.join(sorted(resources))}."
+
+
+def _some(tools: Sequence[Tool]) -> str:
+    more = len(tools) - NAMED_TOOLS
+    return ", ".join(tool.full_name for tool in tools[:NAMED_TOOLS]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,80 @@
+"""One trace, told from the audit log and from the rows of its calls."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Engine
+
+from agent_reach.bot.agent.ledger import MASK
+from agent_reach.bot.operations.printing import as_json, one_line, timestamp
+from agent_reach.bot.records.call import Call
+from agent_reach.bot.store.audit_log import Filter, calls_of, search, traces_starting
+
+LISTED_MATCHES = 5
+
+Event = dict[str, Any]
+
+
+class NoSuchTrace(Exception):
+    """The message says what to try."""
+
+
+def find_trace(engine: Engine, typed: str) -> str:
+    prefix = typed.strip("`'\" .…").lower()
+    found = traces_starting(engine, prefix, LISTED_MATCHES) if re.fullmatch(r"[0-9a-f]+", prefix) else []
+    if not found:
+        raise NoSuchTrace(f"No trace begins with {typed!r}. Ids are beneath each answer, and in `reach audit`.")
+    if len(found) > 1:
+        raise NoSuchTrace(f"Several traces begin with {prefix}, such as {', '.join(found)}. Give more of the id.")
+    return found[0]
+
+
+def timeline(engine: Engine, trace: str) -> list[Event]:
+    """A call's last entry gains its `result`, for as long as its row is kept."""
+    events = [
+        {"at": each.at, "kind": each.kind, "outcome": each.outcome, "user": each.user_id, "tool": each.tool}
+        | json.loads(each.detail)
+        for each in search(engine, Filter(traces=[trace]))
+    ]
+    endings = {event.get("call"): event for event in events if event["kind"] == "call"}
+    for id, call in calls_of(engine, trace).items():
+        if id in endings and call.result:
+            endings[id]["result"] = _result(call)
+    return events
+
+
+def timeline_lines(trace: str, events: list[Event]) -> Iterator[str]:
+    began = min(event["at"] - event.get("seconds", 0) for event in events)
+    yield f"Trace {trace}, for {one_line(events[0]['user'])}, from {timestamp(began)}"
+    arguments: dict[str | None, object] = {}
+    for event in events:
+        title = " ".join(filter(None, (event["kind"], event["outcome"], event["tool"])))
+        yield f"{event['at'] - began:+10.3f} s  {one_line(title)}  {one_line(', '.join(_notes(event)))}".rstrip()
+        if "arguments" in event and arguments.get(event.get("call")) != event["arguments"]:
+            arguments[event.get("call")] = event["arguments"]
+            yield f"{'':16}arguments  {one_line(as_json(event['arguments']))}"
+        if "result" in event:
+            yield f"{'':16}result     {one_line(as_json(event['result']))}"
+
+
+def _result(call: Call) -> object:
+    """As the model was told it."""
+    if call.personal:
+        return MASK
+    return {key: value for key, value in json.loads(call.excerpt).items() if value is not None}
+
+
+def _notes(event: Event) -> Iterator[str]:
+    if event["kind"] in ("vote", "feedback"):
+        yield f"by {event['user']}"
+    if "seconds" in event:
+        yield f"took {event['seconds']:.3f} s"
+    if tokens := event.get("tokens"):
+        yield f"tokens: {tokens['prompt']} in ({tokens['cached']} cached) and {tokens['completion']} out"
+    told = ("at", "kind", "outcome", "user", "tool", "seconds", "tokens", "arguments", "result", "call", "platform")
+    for name, value in event.items():
+        if name not in told and value:
+            shown = " ".join(map(str, value)) if isinstance(value, list) else value
+            yield name if value is True else f"{name}: {shown}"

@@ -1,0 +1,57 @@
+"""Reaching the database from a command, whether or not the bot is running on it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from alembic.script import ScriptDirectory
+from sqlalchemy import Engine, inspect, text
+from sqlalchemy.exc import DBAPIError
+
+from agent_reach.bot.store.engine import open_engine
+from agent_reach.bot.store.schema import StoreError, migrate
+
+
+@contextmanager
+def existing_database(url: str) -> Iterator[Engine]:
+    """It makes nothing, so that a wrong path isn't taken for an empty log."""
+    with connected(url) as engine:
+        if not is_set_up(engine):
+            raise StoreError(f"There is no database at {engine.url}. Check `database`, or start `reach run` first.")
+        require_known_schema(engine)
+        yield engine
+
+
+@contextmanager
+def connected(url: str) -> Iterator[Engine]:
+    engine = open_engine(url)
+    try:
+        yield engine
+    except DBAPIError as error:
+        raise StoreError(f"The database at {engine.url} can't be used: {error.orig}") from error
+    finally:
+        engine.dispose()
+
+
+def is_set_up(engine: Engine) -> bool:
+    file = file_of(engine)
+    return (file is None or file.exists()) and inspect(engine).has_table("audit")
+
+
+def require_known_schema(engine: Engine) -> None:
+    known = {each.revision for each in ScriptDirectory(Path(__file__).with_name("migrations")).walk_revisions()}
+    with engine.connect() as connection:
+        if connection.scalar(text("SELECT version_num FROM alembic_version")) not in known:
+            raise StoreError(f"The database at {engine.url} was written by a newer release. Upgrade this one.")
+
+
+def set_up(engine: Engine) -> None:
+    """Make the database if it is missing, readable by its owner alone, and bring it to the newest schema."""
+    if (file := file_of(engine)) and not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch(0o600)
+    migrate(engine)
+
+
+def file_of(engine: Engine) -> Path | None:
+    return Path(engine.url.database or "") if engine.dialect.name == "sqlite" else None
