@@ -1,0 +1,1 @@
+"""Prompt tokens over whole conversations, beside a plain loop."""

@@ -1,0 +1,90 @@
+"""What a turn costs, beside four agent frameworks. Needs Linux, two idle cores and, for `replicas`, PostgreSQL."""
+
+import argparse
+import asyncio
+import os
+import resource
+
+from benchmarks.report import ROOT, print_table, save, verdict
+from benchmarks.turns import measure
+from benchmarks.turns.contestants import BOT, PEERS
+
+PARTS = ["cost", "crowd", "replicas"]
+COSTS = [
+    # The figure, its label, and the bot's target as a multiple of the best peer's. Above 1, more is better.
+    ("cpu_ms", "CPU per turn, ms", 1 / 3),
+    ("turns_per_second", "Turns per second on one core", 3),
+    ("p50_ms", f"Added latency p50, {measure.AT_ONCE} at once, ms", 1 / 2),
+    ("p99_ms", f"Added latency p99, {measure.AT_ONCE} at once, ms", 1 / 2),
+    ("alone_p50_ms", "Added latency p50, one at a time, ms", 1 / 2),
+    ("alone_p99_ms", "Added latency p99, one at a time, ms", 1 / 2),
+    ("alone_cpu_ms", "CPU per turn, one at a time, ms", 1 / 3),
+]
+MOST_MEGABYTES, SLOWEST_ACK_MS = 250, 500
+REPLICA_COLUMNS = {
+    "turns_per_second": "Turns per second",
+    "cpu_ms": "Replicas' CPU per turn, ms",
+    "database_cpu_ms": "PostgreSQL's",
+    "driver_cpu_ms": "The driver's",
+    "cores_busy": f"Cores busy, of {os.cpu_count()}",
+}
+
+
+def cost(options):
+    figures = {name: asyncio.run(measure.cost(name, options.seconds)) for name in options.only}
+    rows = [
+        [label, *(each[key] for each in figures.values()), *_against(figures, key, aim)] for key, label, aim in COSTS
+    ]
+    print_table(["", *figures, "Ratio to best peer", "Target"], rows)
+    if figures.keys() == {BOT, *PEERS}:
+        from benchmarks.turns.chart import draw
+
+        draw(figures, [(key, label) for key, label, _ in COSTS[:4]], ROOT / "docs" / "benchmarks.svg")
+    return figures
+
+
+def crowd(options):
+    figures = asyncio.run(measure.crowd())
+    peak, ack = figures["peak_mb"], figures["slowest_ack_ms"]
+    rows = [
+        ["Peak memory, MB", peak, f"< {MOST_MEGABYTES}: {verdict(peak < MOST_MEGABYTES)}"],
+        ["Slowest ack, ms", ack, f"≤ {SLOWEST_ACK_MS}: {verdict(ack <= SLOWEST_ACK_MS)}"],
+        ["Slowest answer, s", figures["slowest_answer_s"], ""],
+    ]
+    print_table([f"{measure.CROWD:,} conversations at once", BOT, "Target"], rows)
+    return figures
+
+
+def replicas(options):
+    figures = {count: asyncio.run(measure.replicas(count, options.seconds)) for count in (1, 2, 4)}
+    rows = [[count, *(each[key] for key in REPLICA_COLUMNS)] for count, each in figures.items()]
+    print_table(["Replicas", *REPLICA_COLUMNS.values()], rows)
+    return figures
+
+
+def _against(figures, key, aim):
+    peers = [each[key] for name, each in figures.items() if name != BOT]
+    if not peers or BOT not in figures:
+        return ["", ""]
+    ratio = figures[BOT][key] / (max(peers) if aim > 1 else min(peers))
+    target = f"≥ {aim}: {verdict(ratio >= aim)}" if aim > 1 else f"≤ {aim:.2f}: {verdict(ratio <= aim)}"
+    return [f"{ratio:.2f}", target]
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks turns", description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=[BOT, *PEERS], default=[BOT, *PEERS], help="contestants in `cost`")
+    parser.add_argument("--seconds", type=float, default=8, help="the least time under load for each contestant")
+    options = parser.parse_args()
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # The crowd holds a socket each.
+    figures = {"load_average": os.getloadavg()[0]}
+    print(f"Load average at the start: {figures['load_average']:.1f}. Figures are sound only on an idle machine.\n")
+    for part in (cost, crowd, replicas):
+        if part.__name__ in options.parts:
+            figures[part.__name__] = part(options)
+            save("turns", figures)
+
+
+main()
