@@ -49,6 +49,8 @@ class Outbox:
         held_up = None
         for delivery in deliveries:
             if (wait := await self._attempt(session, delivery)) is None:
+                if isinstance(delivery.post.content, Whisper | Upload) and delivery is not deliveries[-1]:
+                    await self._store.deliveries.report(session, [delivery])  # It couldn't be looked up after a crash.
                 continue
             if not isinstance(delivery.post.content, Trace):  # Only a trace lets later posts overtake it.
                 held_up = wait

@@ -15,7 +15,7 @@ from agent_reach.bot.store.engine import open_engine
 from agent_reach.bot.store.schema import migrate
 
 USER = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
-KEPT = 20
+KEPT = 4
 """Each database takes 8 MB, so older ones are dropped."""
 
 
@@ -34,7 +34,8 @@ class Postgres:
         name = f"test_{uuid.uuid4().hex}"
         self._made.append(name)
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {'migrated' if migrated else 'template0'}")
+            quickly = "STRATEGY FILE_COPY" if connection.info.server_version >= 150000 else ""
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {'migrated' if migrated else 'template0'} {quickly}")
             if len(self._made) > KEPT:
                 connection.execute(f"DROP DATABASE {self._made.popleft()} WITH (FORCE)")
         return self.url(name)

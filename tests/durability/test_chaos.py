@@ -1,0 +1,11 @@
+import pytest
+
+from benchmarks.chaos import MUST_BE_ZERO, weather
+
+
+@pytest.mark.only("slack", "postgres")
+async def test_a_short_storm_loses_and_repeats_nothing(setting, tmp_path, request):
+    postgres = request.getfixturevalue("postgres") if setting == "postgres" else None
+    storm = await weather(tmp_path, postgres, turns=12, kills=2, seed=1, impatient=True)
+    assert [storm.counts[name] for name in MUST_BE_ZERO] == [0, 0, 0, 0], storm.faulty
+    assert storm.counts["writes"] > 0

@@ -1,0 +1,138 @@
+"""What the rows promise, whoever is dispatched to them."""
+
+import asyncio
+import threading
+
+import pytest
+from sqlalchemy import text
+from sqlalchemy.exc import DBAPIError
+
+from agent_reach.bot.chat.views import notice
+from agent_reach.bot.records.inputs import GoodRun
+from agent_reach.bot.records.post import Post
+from agent_reach.bot.records.session import place_of
+from agent_reach.bot.store.codec import INPUT
+from agent_reach.bot.store.database import Database
+from agent_reach.bot.store.dispatch import Lane
+from agent_reach.bot.store.inbox import add_input
+from agent_reach.bot.store.journal import Superseded
+from agent_reach.bot.store.store import open_store
+
+pytestmark = pytest.mark.only("slack", "postgres")
+
+SESSION = "slack:C1:1"
+
+
+def sql(store, statement):
+    def run(work):
+        result = work.connection.execute(text(statement))
+        return result.all() if result.returns_rows else None
+
+    return store.database.run(run)
+
+
+async def until(store, statement):
+    async with asyncio.timeout(10):
+        while not (await sql(store, statement))[0][0]:  # noqa: ASYNC110 (the condition is in the database)
+            await asyncio.sleep(0.005)
+
+
+async def test_one_failure_in_a_batch_spares_the_others(store):
+    results = await asyncio.gather(
+        store.inbox.add(SESSION, "a", GoodRun("a")),
+        sql(store, "INSERT INTO timers (key) VALUES ('has no body')"),
+        store.inbox.add(SESSION, "a", GoodRun("a")),
+        store.inbox.add(SESSION, "b", GoodRun("b")),
+        return_exceptions=True,
+    )
+    assert isinstance(results[1], DBAPIError)
+    assert results[2] is None
+    assert await sql(store, "SELECT key FROM inbox ORDER BY seq") == [("a",), ("b",)]
+
+
+async def test_of_two_workers_on_a_session_only_the_first_commits(store):
+    await store.inbox.add(SESSION, "a", GoodRun("a"))
+    first, second = await store.journal(SESSION), await store.journal(SESSION)
+    second.post(Post("late", place_of(SESSION), notice("late")))
+    await first.commit()
+    with pytest.raises(Superseded):
+        await second.finish()
+    assert await store.inbox.backlog() == [Lane("inbox", SESSION)]
+
+
+async def test_a_sender_that_was_taken_over_cannot_report_and_the_latest_words_are_sent_again(store):
+    await store.inbox.add(SESSION, "a", GoodRun("a"))
+    journal = await store.journal(SESSION)
+    journal.post(Post("card", place_of(SESSION), notice("hello")))
+    await journal.finish()
+    [paused], [successor] = await store.deliveries.claim(SESSION), await store.deliveries.claim(SESSION)
+    assert (paused.in_doubt, successor.in_doubt) == (False, True)
+    for delivery, message in ((successor, "right"), (paused, "stale")):
+        delivery.sent.messages, delivery.done, delivery.in_doubt = [message], True, False
+        await store.deliveries.report(SESSION, [delivery])
+    [again] = await store.deliveries.claim(SESSION)
+    assert (again.sent.messages, again.in_doubt) == (["right"], False)
+
+
+@pytest.mark.only("postgres")
+async def test_an_input_is_not_seen_before_one_that_was_numbered_earlier(store, database):
+    await store.inbox.add(SESSION, "opening", GoodRun("opening"))
+    await (await store.journal(SESSION)).finish()
+    other = Database(database)
+    with other.engine.begin() as slow:
+        add_input(slow, SESSION, "first", INPUT.dump(GoodRun("first")))
+        second = asyncio.create_task(other.run(lambda work: add_input(work.connection, SESSION, "second", "{}")))
+        await until(store, "SELECT count(*) FROM pg_locks WHERE NOT granted")
+        assert await store.journal(SESSION) is None
+    await second
+    await other.close()
+    assert (await store.journal(SESSION)).input == GoodRun("first")
+
+
+@pytest.mark.only("postgres")
+async def test_batches_that_want_the_same_rows_in_opposite_orders_both_commit(store, database):
+    replicas, gate, crossed = [store.database, Database(database)], threading.Event(), threading.Barrier(2)
+    met = set()
+
+    def add(replica, session):
+        def work(transaction):
+            add_input(transaction.connection, session, f"{id(replica)} {session}", "{}")
+            if replica not in met:
+                met.add(replica)
+                crossed.wait(10)
+
+        return replica.run(work)
+
+    await asyncio.gather(*(each.run(lambda work: None) for each in replicas))
+    jobs = [each.run(lambda work: gate.wait(10)) for each in replicas]
+    jobs += [add(replicas[0], "a"), add(replicas[0], "b"), add(replicas[1], "b"), add(replicas[1], "a")]
+    asyncio.get_running_loop().call_soon(asyncio.get_running_loop().call_soon, gate.set)
+    await asyncio.gather(*jobs)
+    await replicas[1].close()
+    assert await sql(store, "SELECT count(*) FROM inbox") == [(4,)]
+
+
+@pytest.mark.only("postgres")
+async def test_replicas_take_turns_at_a_lane_and_leave_no_jobs_behind(store, database):
+    began, release, running, most = asyncio.Event(), asyncio.Event(), [], []
+
+    async def work(lane):
+        running.append(lane)
+        most.append(len(running))
+        began.set()
+        await release.wait()
+        running.pop()
+
+    async with open_store(database) as other:
+        for each in (store, other):
+            await each.dispatcher.start(work)
+        store.dispatcher.wake(Lane("inbox", SESSION))
+        await began.wait()
+        other.dispatcher.wake(Lane("inbox", SESSION))
+        await until(store, "SELECT count(*) = 2 FROM procrastinate_jobs")
+        release.set()
+        await until(store, "SELECT count(*) = 0 FROM procrastinate_jobs")
+        for each in (store, other):
+            await each.dispatcher.close(1)
+    assert most == [1, 1]
+    assert await sql(store, "SELECT id FROM procrastinate_events UNION SELECT id FROM procrastinate_workers") == []
