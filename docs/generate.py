@@ -22,7 +22,8 @@ OPENING = """\
 ## Commands
 
 A command exits with 0 when it succeeds, 1 when it fails, 2 when it is used wrongly, and 130 when it is interrupted.
-For `demo` and `run`, Ctrl-C is the usual end and gives 0. `reach --version` prints the version.
+`explain` and `eval` give 3 for a verdict of no. For `demo` and `run`, Ctrl-C is the usual end and gives 0.
+`reach --version` prints the version.
 
 For completion, add one line to your shell's start-up file:
 
