@@ -4,7 +4,9 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-AuditKind = Literal["turn", "decision", "vote", "call", "feedback", "share", "delivery", "schedule", "erasure", "restore"]
+AuditKind = Literal[
+    "turn", "decision", "vote", "call", "feedback", "share", "delivery", "schedule", "erasure", "restore"
+]
 
 
 @dataclass(frozen=True, slots=True)
