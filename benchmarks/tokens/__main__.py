@@ -38,12 +38,14 @@ def count(requests, encode):
     return totals
 
 
-def compare(other_tools, encode):
+def compare(size, catalogue, encode):
     figures = {}
     for name, turns in CONVERSATIONS.items():
         if not all(turn.facts for turn in turns):
             raise ValueError(f"A turn of {name} needs no fact, so it would prove nothing.")
-        requests, tools = asyncio.run(through_the_bot(turns, other_tools))
+        requests, tools = asyncio.run(through_the_bot(turns, catalogue[: size - OWN_TOOLS]))
+        if len(tools) != size:
+            raise SystemExit(f"The bot loaded {len(tools)} tools and not {size}. Is the catalogue too short?")
         plain = through_a_plain_loop(turns, tools)
         figures[name] = {"tools": len(tools), "bot": count(requests, encode), "plain": count(plain, encode)}
     totals = {loop: sum((each[loop] for each in figures.values()), Counter()) for loop in ("bot", "plain")}
@@ -70,10 +72,10 @@ def main():
     parser.add_argument("--catalogue", type=Path, help="JSON lines of name, description and parameters, for 500 tools")
     parser.add_argument("--tokenizer", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a Hugging Face model")
     options = parser.parse_args()
-    tokenizer = Tokenizer.from_file(hf_hub_download(options.tokenizer, "tokenizer.json"))
-    encode = cache(lambda text: tokenizer.encode(text).ids)
+    tokenizer = Tokenizer.from_file(hf_hub_download(options.tokenizer, "tokenizer.json")).compile()
+    encode = cache(lambda text: list(tokenizer.encode(text, padding=None, truncation=None).ids))
     catalogue = read_catalogue(options.catalogue) if options.catalogue else []
-    figures = {size: compare(catalogue[: size - OWN_TOOLS], encode) for size in (TARGETS if catalogue else [OWN_TOOLS])}
+    figures = {size: compare(size, catalogue, encode) for size in (TARGETS if catalogue else [OWN_TOOLS])}
     rows = [row(name, each, TARGETS[size]) for size in figures for name, each in figures[size].items()]
     loops = ["Bot: tokens in requests", "Plain loop"]
     print_table(["Tools", "Conversation", *loops, "Ratio", "Target", "Bot: cacheable", "Plain: cacheable"], rows)
