@@ -33,8 +33,8 @@ def command(config_path: Path, role: str) -> None:
         async with AsyncExitStack() as stack:
             with redirect_stdout(sys.stderr):  # A tools file may print as it is imported.
                 server = await stack.enter_async_context(open_server(config, role))
-            streams = await stack.enter_async_context(stdio_server())
+            reading, writing = await stack.enter_async_context(stdio_server())
             with redirect_stdout(sys.stderr):
-                await server.run(*streams, server.create_initialization_options())
+                await server.run(reading, writing, server.create_initialization_options())
 
     asyncio.run(serve())

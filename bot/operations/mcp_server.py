@@ -25,7 +25,7 @@ from agent_reach.bot.store.database import Database, StoreUnavailable
 from agent_reach.bot.workshop import Workshop, open_workshop
 from agent_reach.permissions.decision import Ask, Decision, Deny, Proposal, decide
 from agent_reach.permissions.identity import Identity
-from agent_reach.permissions.provenance import trace_back
+from agent_reach.permissions.provenance import Origin, Provenance
 from agent_reach.tools.arguments import require_storable
 from agent_reach.tools.context import Caller
 from agent_reach.tools.results import BadArguments, Result, ToolError
@@ -114,9 +114,9 @@ class _Counter:
         call.arguments = written = self._workshop.redactor.value(written)
         call.arguments = await self._executor.check(tool, written, caller)
         facts = await self._executor.facts(tool, call.arguments, caller) if rules.need_facts(tool) else {}
-        untrusted = trace_back(call.arguments, written, {}, [], tainted=True)
-        origins = {**untrusted.origins, **dict.fromkeys(written.keys() & call.arguments.keys(), "tool")}
-        return decide(Proposal(tool, call.arguments, facts, replace(untrusted, origins=origins)), self._client, rules)
+        origins: dict[str, Origin] = {name: "tool" if name in written else "model" for name in call.arguments}
+        provenance = Provenance(origins, typed=not written, tainted=True)  # With no arguments, nothing can leak.
+        return decide(Proposal(tool, call.arguments, facts, provenance), self._client, rules)
 
     async def _run(self, call: Call, tool: Tool) -> Result:
         if not tool.writes:

@@ -11,6 +11,7 @@ from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Reso
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.id_generator import IdGenerator
+from opentelemetry.sdk.trace.sampling import Decision
 from opentelemetry.trace import NonRecordingSpan, SpanContext, SpanKind, StatusCode, TraceFlags, set_span_in_context
 
 from agent_reach.bot.models.model import Usage
@@ -101,7 +102,8 @@ class Spans:
         return span_id
 
     def _beneath(self, trace_id: int, span_id: int) -> Context:
-        sampled = self._provider.sampler.should_sample(Context(), trace_id, "invoke_agent").decision.is_sampled()
+        decision = self._provider.sampler.should_sample(Context(), trace_id, "invoke_agent").decision
+        sampled = decision is Decision.RECORD_AND_SAMPLE
         parent = SpanContext(trace_id, span_id, is_remote=False, trace_flags=TraceFlags(int(sampled)))
         return set_span_in_context(NonRecordingSpan(parent), Context())
 

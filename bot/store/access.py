@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from alembic.script import ScriptDirectory
-from sqlalchemy import Engine, inspect, text
+from sqlalchemy import Connection, Engine, inspect, text
 from sqlalchemy.exc import DBAPIError
 
 from agent_reach.bot.store.engine import open_engine
 from agent_reach.bot.store.schema import StoreError, migrate
+
+VERSION_TABLE = "reach_schema"
 
 
 @contextmanager
@@ -35,13 +37,17 @@ def connected(url: str) -> Iterator[Engine]:
 
 def is_set_up(engine: Engine) -> bool:
     file = file_of(engine)
-    return (file is None or file.exists()) and inspect(engine).has_table("audit")
+    return (file is None or file.exists()) and inspect(engine).has_table(VERSION_TABLE)
+
+
+def revision_of(connection: Connection) -> str:
+    return str(connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}")))
 
 
 def require_known_schema(engine: Engine) -> None:
     known = {each.revision for each in ScriptDirectory(Path(__file__).with_name("migrations")).walk_revisions()}
     with engine.connect() as connection:
-        if connection.scalar(text("SELECT version_num FROM alembic_version")) not in known:
+        if revision_of(connection) not in known:
             raise StoreError(f"The database at {engine.url} was written by a newer release. Upgrade this one.")
 
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import URL, Connection, Engine, MetaData, create_engine, exists, insert, select, text
 from sqlalchemy.exc import DatabaseError
 
-from agent_reach.bot.store.access import connected, is_set_up, set_up
+from agent_reach.bot.store.access import VERSION_TABLE, connected, is_set_up, revision_of, set_up
 from agent_reach.bot.store.audit_log import Anchor, head_of, verify
 from agent_reach.bot.store.schema import StoreError, migrate
 from agent_reach.bot.store.tables import Row
@@ -48,7 +48,7 @@ def back_up(engine: Engine, file: Path) -> Anchor:
             source.execute(text(statement))
         copy = create_engine(URL.create("sqlite", database=str(draft)))  # With no write-ahead log, it is one file.
         try:
-            migrate(copy, source.execute(text("SELECT version_num FROM alembic_version")).scalar_one())
+            migrate(copy, revision_of(source))
             with copy.begin() as target:
                 _copy_rows(source, target, schema_of=target)
                 head = head_of(target)
@@ -104,8 +104,8 @@ def _passes_check(engine: Engine) -> bool:
 def _copy_rows(source: Connection, target: Connection, *, schema_of: Connection) -> None:
     """The columns are read from the backup, since the running bot may be of an older release than this command."""
     schema = MetaData()
-    schema.reflect(schema_of, only=lambda name, _: name != "alembic_version")
+    schema.reflect(schema_of, only=lambda name, _: name != VERSION_TABLE)
     for table in schema.sorted_tables:
         rows = source.execute(select(table).execution_options(yield_per=ROWS_AT_ONCE.get(table.name, 1000)))
-        for batch in rows.mappings().partitions():
-            target.execute(insert(table), batch)
+        for batch in rows.partitions():
+            target.execute(insert(table), [row._asdict() for row in batch])

@@ -81,12 +81,12 @@ class _Erasure:
     def conversations(self) -> None:
         with self._engine.connect() as connection:
             quoted = set(connection.scalars(_TRANSCRIPTS[self._engine.dialect.name], self._values))
+            called_in = {call.session_id for call in connection.execute(_CALLS, self._values)}
             inputs: dict[str, list[tuple[int, Input]]] = {}
             for seq, session, body in connection.execute(_INPUTS):
                 inputs.setdefault(session, []).append((seq, INPUT.load(body)))
-            theirs = quoted | {
-                session for session, waiting in inputs.items() if any(self._is_in(each) for _, each in waiting)
-            }
+            theirs = quoted | called_in
+            theirs |= {session for session, waiting in inputs.items() if any(self._is_in(each) for _, each in waiting)}
             for id in connection.scalars(_SESSIONS_NAMING, self._values).all():
                 if (body := connection.scalar(_SESSION, {"session": id})) and self._took_part(SESSION.load(body)):
                     theirs.add(id)

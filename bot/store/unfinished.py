@@ -11,7 +11,7 @@ from agent_reach.bot.records.post import Post
 from agent_reach.bot.store.codec import CALL, INPUT, POST, SESSION
 from agent_reach.bot.store.deliveries import SAVE_POST, post_row
 from agent_reach.bot.store.inbox import add_input
-from agent_reach.bot.store.journal import _columns as call_row
+from agent_reach.bot.store.journal import call_row
 
 _CALLS = text("SELECT session_id, body FROM calls WHERE is_open")
 _INPUTS = text("SELECT seq, session_id, body FROM inbox WHERE body IS NOT NULL")

@@ -1,0 +1,83 @@
+import pytest
+
+from agent_reach.bot.app import open_workshop
+from agent_reach.bot.config import ConfigError, load_config
+from agent_reach.bot.testing.model import ScriptedModel
+from tests.conftest import LAB
+
+
+@pytest.fixture
+async def model():
+    async with ScriptedModel() as scripted:
+        scripted.settings = {"base_url": scripted.url, "name": "scripted", "api_key": "sk-scripted-key"}
+        yield scripted
+
+
+def said(findings, level):
+    return "\n".join(each["text"] for each in findings if each["level"] == level)
+
+
+async def test_advice_alone_does_not_fail(reach, slack_settings, model, lab, tmp_path):
+    model.will_call("track_parcel", parcel_id="PX4821")
+    reach.configure(
+        LAB, slack=slack_settings, model=model.settings, rules=[{"tool": "lab.set_value", "allow": "always"}]
+    )
+    findings = await reach.json("check")
+    assert "made a correct tool call" in said(findings, "ok")
+    for words in ("`allow: always` runs lab.set_value", "internal: true", "share: [vault]", "describe key"):
+        assert words in said(findings, "advice")
+    assert lab.ran == []
+    assert not (tmp_path / "reach.db").exists()
+
+
+async def test_every_error_is_reported_at_once(reach, slack_settings, model):
+    model.will_say("It is on its way.")
+    reach.configure(
+        "",
+        sources={"lab": {"python": "tests.fakes.lab"}, "gone": {"openapi": "missing.yml"}},
+        roles={"staff": {"members": ["group:S0GONE"], "scopes": ["labs:read", "gone:read"]}, "empty": {}},
+        rules=[{"tool": "lab.set_valu", "approval": {"by": "empty"}}],
+        channels={"C0SHOP": {"share": ["valut"]}},
+        limits={"calls_per_turn": "many"},
+        slack=slack_settings,
+        model=model.settings,
+    )
+    errors = said(await reach.json("check", code=1), "error")
+    expected = (
+        "calls_per_turn",
+        "Source gone",
+        '"labs:read"',
+        '"vault"',
+        "S0GONE",
+        "set_value",
+        "`members`",
+        "no tool",
+    )
+    assert [words for words in expected if words not in errors] == []
+    assert "gone:read" not in errors
+
+
+async def test_a_quorum_larger_than_its_role_is_an_error(reach, slack_settings):
+    reach.configure(LAB, slack=slack_settings, rules=[{"tool": "lab.*", "approval": {"by": "managers", "count": 9}}])
+    assert "needs 9 of managers, but only 3" in (await reach("check", code=1)).stdout
+
+
+async def test_missing_tokens_hide_nothing_else(reach):
+    findings = await reach.json("check", code=1)
+    assert "UNSET_BOT_TOKEN" in said(findings, "error")
+    assert {each["part"] for each in findings} == {"configuration", "tools", "database"}
+
+
+async def test_replicas_are_refused_without_one_signing_key(reach):
+    sources = {"lab": {"python": "tests.fakes.lab", "auth": "identity"}}
+    reach.configure("", sources=sources, database="postgresql://db/reach")
+    with pytest.raises(ConfigError, match="signing_key"):
+        async with open_workshop(load_config(reach.config)):
+            pass
+
+
+def test_an_embedded_folder_is_relative_to_the_file(reach, tmp_path):
+    (tmp_path / "models/small").mkdir(parents=True)
+    reach.configure("", model={"embedded": "owner/name", "fallback": {"embedded": "models/small"}})
+    model = load_config(reach.config).model
+    assert (model.embedded, model.fallback.embedded) == ("owner/name", str(tmp_path / "models/small"))
