@@ -1,11 +1,12 @@
 """Mistakes in files that people write, worded so that they can be mended."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from difflib import get_close_matches
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
+
+from agent_reach.tools.spelling import did_you_mean as did_you_mean
 
 Place = tuple[str | int, ...]
 """The keys and positions that lead to a value, such as `("rules", 2, "when")`."""
@@ -38,13 +39,6 @@ class ConfigError(Exception):
 
     def __str__(self) -> str:
         return "\n".join(self.mistakes)
-
-
-def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
-    """A sentence to append to a mistake, with its leading space, or nothing when no choice is close."""
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    close = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=cutoff)
-    return f' Did you mean "{by_lower_case[close[0]]}"?' if close else ""
 
 
 def name_of(place: Place) -> str:

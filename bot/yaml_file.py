@@ -103,7 +103,7 @@ class YamlFile:
         self.spots: dict[Place, Spot] = {}
         self.mistakes: list[tuple[Place, int, str]] = []
         text = read_text(path)
-        self._events = self._without_aliases(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+        self._events = self._without_aliases(yaml.parse(text, yaml.CBaseLoader))
         try:
             self.data: Any = self._document()
         except yaml.YAMLError as error:
@@ -279,6 +279,5 @@ def _syntax_mistake(error: yaml.YAMLError, text: str) -> tuple[int, str]:
             if re.search(sign, lines[suspect][:500]):
                 return suspect + 1, fix
     problem = " ".join(filter(None, (error.problem, error.context)))
-    return suspects[
-        0
-    ] + 1 if suspects else 1, f"{problem}. Check the indentation, quotes and brackets here and just above."
+    line = suspects[0] + 1 if suspects else 1
+    return line, f"{problem}. Check the indentation, quotes and brackets here and just above."

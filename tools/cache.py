@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Hashable
 
 from agent_reach.tools.context import User
-from agent_reach.tools.results import Result
+from agent_reach.tools.results import MAX_RESULT_BYTES, Result
 from agent_reach.tools.tool import Arguments, Tool
 
-MAX_CHARACTERS = 20_000_000
+MAX_CHARACTERS = 2 * MAX_RESULT_BYTES
 MAX_ENTRIES = 5_000
 
 

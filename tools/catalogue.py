@@ -3,7 +3,7 @@
 import asyncio
 import importlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,12 @@ from agent_reach.tools.sources.modules import load_function
 from agent_reach.tools.sources.settings import Override, SourceSettings
 from agent_reach.tools.sources.signature import bind_hook
 from agent_reach.tools.sources.source import Source, SourceError
+from agent_reach.tools.spelling import did_you_mean
 from agent_reach.tools.tool import HOOKS, READ_TIMEOUT, WRITE_TIMEOUT, Tool
-from agent_reach.tools.validation import suggestion
 from agent_reach.tools.verbs import changing_verb
 
 log = logging.getLogger(__name__)
 
-RESERVED = "reach"
 OPEN_TIMEOUT = 120
 _CLASSES = {
     "python": "PythonSource",
@@ -32,8 +31,12 @@ _CLASSES = {
 
 
 class Catalogue:
-    def __init__(self, sources: Mapping[str, SourceSettings], folder: Path) -> None:
+    def __init__(
+        self, sources: Mapping[str, SourceSettings], folder: Path, locate: Callable[..., str] = lambda *_: "reach.yml"
+    ) -> None:
+        """`locate("sources", "shop")` gives the file and line of that key."""
         self._settings = sources
+        self._locate = locate
         self._folder = folder
         self._sources: dict[str, Source] = {}
         self._tools: dict[str, list[Tool]] = {}
@@ -44,16 +47,14 @@ class Catalogue:
         self.unavailable: frozenset[str] = frozenset()
 
     async def open(self) -> None:
-        """Raises `SourceError`, with nothing left open, for a mistake in a Python source or in overrides."""
-        for name in self._settings:
-            if name == RESERVED:
-                raise SourceError(f'The source name "{RESERVED}" is kept for the built-in tools. Choose another.')
-            if not name.replace("-", "_").isidentifier():
-                raise SourceError(f'The source name "{name}" must be a letter and then letters, digits, _ or -.')
+        """Raises `SourceError`, with nothing left open, for the mistakes in Python sources and overrides."""
         try:
-            for outcome in await asyncio.gather(*map(self._open, self._settings), return_exceptions=True):
-                if outcome is not None:
+            outcomes = await asyncio.gather(*map(self._open, self._settings), return_exceptions=True)
+            for outcome in outcomes:
+                if outcome is not None and not isinstance(outcome, SourceError):
                     raise outcome
+            if mistakes := [str(outcome) for outcome in outcomes if outcome is not None]:
+                raise SourceError("\n".join(mistakes))
         except BaseException:
             await self.close()
             raise
@@ -85,12 +86,12 @@ class Catalogue:
         names = [tool.name for tool in source.tools]
         for overridden in settings.overrides:
             if overridden not in names and not any(overridden in problem for problem in source.problems):
-                advice = suggestion(overridden, names)
-                raise SourceError(f'sources.{name}.overrides: {name} has no tool "{overridden}".{advice}')
+                where, advice = self._locate("sources", name, "overrides", overridden), did_you_mean(overridden, names)
+                mistakes.append(f'{where}: {name} has no tool "{overridden}" to override.{advice}')
         if mistakes:
-            raise mistakes[0]
+            raise SourceError("\n".join(mistakes))
 
-    def _refresh(self, name: str) -> list[SourceError]:
+    def _refresh(self, name: str) -> list[str]:
         """Returns the mistakes in overrides. Once the bot is running, each only leaves its tool out."""
         if (source := self._sources.get(name)) is None:
             return []
@@ -101,10 +102,10 @@ class Catalogue:
                 problems.append(f"A second tool named {tool.full_name} is left out.")
                 continue
             try:
-                tools[tool.name] = _configured(tool, self._settings[name], self._folder)
+                tools[tool.name] = self._configured(tool, self._settings[name])
             except SourceError as error:
                 problems.append(f"{tool.full_name} is left out: {error}")
-                mistakes.append(error)
+                mistakes.append(str(error))
         self._tools[name], self._problems[name] = list(tools.values()), problems
         if tools:
             self.unavailable -= {name}
@@ -115,31 +116,35 @@ class Catalogue:
         self.tools = {tool.full_name: tool for name in self._settings for tool in self._tools.get(name, ())}
         self.problems = tuple(problem for name in self._settings for problem in self._problems.get(name, ()))
 
+    def _configured(self, tool: Tool, settings: SourceSettings) -> Tool:
+        if not tool.writes and changing_verb(tool.name):
+            tool = replace(tool, writes=True, timeout=WRITE_TIMEOUT if tool.timeout == READ_TIMEOUT else tool.timeout)
+        if tool.name in settings.overrides:
+            tool = self._overridden(tool, settings.overrides[tool.name])
+        hosts = tuple(dict.fromkeys((*tool.hosts, *settings.hosts)))
+        leaves = tool.outbound or bool(hosts) or settings.kind in ("mcp", "openapi", "web")
+        identity = settings.auth == "identity"
+        return replace(
+            tool,
+            settings=settings.settings,
+            hosts=hosts,
+            outbound=leaves and not settings.internal,
+            trusted=settings.trusted,
+            identity=identity,
+            private=tool.private or identity,
+        )
 
-def _configured(tool: Tool, settings: SourceSettings, folder: Path) -> Tool:
-    if not tool.writes and changing_verb(tool.name):
-        tool = replace(tool, writes=True, timeout=WRITE_TIMEOUT if tool.timeout == READ_TIMEOUT else tool.timeout)
-    if tool.name in settings.overrides:
-        tool = _overridden(tool, settings.overrides[tool.name], folder)
-    hosts = tuple(dict.fromkeys((*tool.hosts, *settings.hosts)))
-    leaves = tool.outbound or bool(hosts) or settings.kind in ("mcp", "openapi", "web")
-    identity = settings.auth == "identity"
-    return replace(
-        tool,
-        settings=settings.settings,
-        hosts=hosts,
-        outbound=leaves and not settings.internal,
-        trusted=settings.trusted,
-        identity=identity,
-        private=tool.private or identity,
-    )
-
-
-def _overridden(tool: Tool, override: Override, folder: Path) -> Tool:
-    changes: dict[str, Any] = override.model_dump(exclude_none=True)
-    for key in changes.keys() & ({"cache"} if tool.writes else {"verify", "undo"}):
-        kind = "write" if tool.writes else "read"
-        raise SourceError(f"sources.{tool.source}.overrides.{tool.name}: a {kind} cannot have `{key}`.")
-    for kind in changes.keys() & HOOKS:
-        changes[kind] = bind_hook(load_function(changes[kind], folder), kind, tool.schema.get("properties", ()), {})
-    return replace(tool, **changes)
+    def _overridden(self, tool: Tool, override: Override) -> Tool:
+        changes: dict[str, Any] = override.model_dump(exclude_none=True)
+        for key, value in changes.items():
+            try:
+                if key in (("cache",) if tool.writes else ("verify", "undo")):
+                    kind = "write" if tool.writes else "read"
+                    raise SourceError(f"{tool.full_name} is a {kind}, so it cannot have `{key}`.")
+                if key in HOOKS:
+                    function = load_function(value, self._folder)
+                    changes[key] = bind_hook(function, key, tool.schema.get("properties", ()), {})
+            except SourceError as error:
+                where = self._locate("sources", tool.source, "overrides", tool.name, key)
+                raise SourceError(f"{where}: {error}") from error
+        return replace(tool, **changes)

@@ -50,7 +50,7 @@ class Context:
     user: User
     trace_id: str
     idempotency_key: str
-    settings: Mapping[str, Any]
+    settings: Mapping[str, Any] = field(repr=False)
     http: Http
     token: str | None = field(default=None, repr=False)
     """Under `auth: identity`, a signed token that names the requester, to send as `Authorization: Bearer`."""

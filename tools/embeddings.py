@@ -1,9 +1,9 @@
 """Compares texts by meaning, with a small English model. It needs the `embeddings` extra."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from agent_reach.tools.extras import MissingExtra
 from agent_reach.tools.terms import UNSPACED
 
 if TYPE_CHECKING:
@@ -22,19 +22,17 @@ class Embedder:
         self._known: dict[tuple[str, ...], NDArray[float32]] = {}
 
     @classmethod
-    def load(cls, model: str = MODEL) -> Self:
-        """`model` is a folder, or a name on the Hugging Face hub, from which it is downloaded once."""
+    def load(cls) -> Self:
+        """The first time, this downloads the model from the Hugging Face hub."""
         try:
             import numpy
             import onnxruntime  # type: ignore[import-untyped]
             from huggingface_hub import hf_hub_download
             from tokenizers import Tokenizer, Truncation
         except ImportError as error:
-            raise ImportError("Embeddings need their extra: pip install 'agent-reach-bot[embeddings]'") from error
+            raise MissingExtra("embeddings") from error
 
-        weights, vocabulary = (
-            str(Path(model, name)) if Path(model).is_dir() else hf_hub_download(model, name) for name in _FILES
-        )
+        weights, vocabulary = (hf_hub_download(MODEL, name) for name in _FILES)
         tokenizer = Tokenizer.from_file(vocabulary).compile()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # More would spin, and take the event loop's core.

@@ -12,8 +12,17 @@ from agent_reach.tools.breaker import Breaker
 from agent_reach.tools.cache import Cache
 from agent_reach.tools.context import Caller, Context
 from agent_reach.tools.http import Connections, Http
-from agent_reach.tools.plain import TooLarge, keep, plain
-from agent_reach.tools.results import BadArguments, BadResult, Pending, Result, ToolError, Unreachable
+from agent_reach.tools.plain import keep, plain
+from agent_reach.tools.results import (
+    SMALL_RESULT_BYTES,
+    BadArguments,
+    BadResult,
+    Pending,
+    Result,
+    TooLarge,
+    ToolError,
+    Unreachable,
+)
 from agent_reach.tools.secrets import Redactor
 from agent_reach.tools.tool import READ_TIMEOUT, Arguments, Hook, Tool
 from agent_reach.tools.types.names import find_mentioned
@@ -26,7 +35,6 @@ log = logging.getLogger(__name__)
 
 RETRY_DELAYS = (1.0, 2.0)
 MAX_MESSAGE = 2000
-_SMALL = 50_000  # A result of up to this many bytes is quicker to convert than to hand to a thread.
 _UNSURE = "It may or may not have taken effect, so do not repeat it."
 
 OnLate = Callable[[Result], Awaitable[None]]
@@ -169,7 +177,7 @@ class Executor:
             return self._redactor.value(keep(data, tool.keep))
 
         try:
-            data, small = plain(returned, _SMALL), True
+            data, small = plain(returned, SMALL_RESULT_BYTES), True
         except TooLarge:
             data, small = await asyncio.to_thread(plain, returned), False
         if tool.check:

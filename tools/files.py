@@ -8,7 +8,6 @@ from agent_reach.tools.context import File
 from agent_reach.tools.results import ToolError
 from agent_reach.tools.sheets.delimited import read_delimited
 from agent_reach.tools.sheets.workbook import read_workbook
-from agent_reach.tools.tokens import compact_json
 
 MAX_PAGES = 500
 MAX_PDF_MEGABYTES = 20
@@ -29,12 +28,6 @@ def read_file(file: File) -> Any:
         return read_delimited(text) if suffix in (".csv", ".tsv") else text
     except ToolError as error:
         raise ToolError(f"{file.name} can't be read. {error}") from None
-
-
-def text_of(file: File) -> str:
-    """A CSV file is given as it was written, and a workbook as JSON."""
-    data = _decoded(file.content) if file.name.lower().endswith((".csv", ".tsv")) else read_file(file)
-    return data if isinstance(data, str) else compact_json(data)
 
 
 def pdf_pages(content: bytes) -> list[str]:

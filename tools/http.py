@@ -144,14 +144,13 @@ class Http:
             async with self._connections.session().request(
                 method, url, headers={**headers, "X-Trace-Id": self._trace_id}, allow_redirects=False, **body
             ) as reply:
-                content = bytearray()
-                async for chunk in reply.content.iter_chunked(2**16):
-                    content += chunk
-                    if len(content) > MAX_RESULT_BYTES:
-                        self._has_written |= method not in _SAFE_METHODS
-                        raise self._failure(f"{url.host} answered with more than {MAX_RESULT_BYTES // 10**6} MB.")
-                encoding = reply.get_encoding() if _is_known(reply.charset) else "utf-8"
-                return Response(str(url), reply.status, reply.headers, bytes(content), encoding)
+                if (content := await _content(reply)) is None:
+                    self._has_written |= method not in _SAFE_METHODS
+                    raise self._failure(f"{url.host} answered with more than {MAX_RESULT_BYTES // 10**6} MB.")
+                reply._body = (
+                    content  # aiohttp can't limit `read`, and names the encoding only once it has a body.
+                )
+                return Response(str(url), reply.status, reply.headers, content, reply.get_encoding())
         except aiohttp.ClientConnectorError as error:
             raise Unreachable(f"Could not connect to {url.host}.", sent=self._has_written) from error
         except aiohttp.ClientError as error:
@@ -165,8 +164,13 @@ class Http:
         return f"{url.host or url} is out of this tool's reach. Over HTTP or HTTPS it reaches {reachable}."
 
 
-def _is_known(charset: str | None) -> bool:
-    try:
-        return bool(charset and b"a".decode(charset, "replace"))
-    except LookupError:
-        return False
+async def _content(reply: "aiohttp.ClientResponse") -> bytes | None:
+    """None, as soon as it is known to be too large."""
+    if reply.method != "HEAD" and (reply.content_length or 0) > MAX_RESULT_BYTES:
+        return None
+    content = bytearray()
+    async for chunk in reply.content.iter_chunked(2**16):
+        content += chunk
+        if len(content) > MAX_RESULT_BYTES:
+            return None
+    return bytes(content)

@@ -11,15 +11,29 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from agent_reach.tools.results import MAX_RESULT_BYTES, BadResult
+from agent_reach.tools.results import MAX_RESULT_BYTES, BadResult, TooLarge
 
 MAX_DEPTH = 64
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
-class TooLarge(BadResult):
-    def __init__(self) -> None:
-        super().__init__(f"The result is larger than {MAX_RESULT_BYTES // 10**6} MB. Ask for less.")
+def outweighs(value: Any, limit: int) -> bool:
+    """Whether the text, lists and dictionaries in it already pass `limit` bytes. It copies nothing, so it is quick."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        below: list[Any] = []
+        for each in level:
+            kind = type(each)
+            if kind is str:
+                limit -= len(each)
+            elif kind is list or kind is dict:
+                limit -= 3 * len(each)
+                below += each.values() if kind is dict else each
+            if limit < 0:
+                return True
+        if not (level := below):
+            break
+    return False
 
 
 def plain(value: Any, limit: int = MAX_RESULT_BYTES) -> Any:
@@ -28,24 +42,23 @@ def plain(value: Any, limit: int = MAX_RESULT_BYTES) -> Any:
 
     def convert(value: Any, depth: int) -> Any:
         nonlocal room
-        room -= len(value) + 3 if isinstance(value, str | bytes) else 8
+        kind = type(value)  # Exact types are several times quicker to test for. `_simpler` takes their subclasses.
+        room -= len(value) + 3 if kind is str or kind is bytes else 8
         if room < 0:
             raise TooLarge
-        if isinstance(value, Enum):
-            return convert(value.value, depth)
-        if isinstance(value, str):
-            return str(value) if value.isascii() and "\0" not in value else UNSTORABLE.sub("\ufffd", value)
-        if isinstance(value, int) and value.bit_length() > 4096:  # Python will not print one of 4,300 digits.
+        if kind is str:
+            return value if value.isascii() and "\0" not in value else UNSTORABLE.sub("\ufffd", value)
+        if kind is int and value.bit_length() > 4096:  # Python will not print one of 4,300 digits.
             raise BadResult("The result holds a number that is too long to write.")
-        if value is None or isinstance(value, int):
+        if kind is int or kind is bool or value is None:
             return value
-        if isinstance(value, float):
-            return float(value) if math.isfinite(value) else None
+        if kind is float:
+            return value if math.isfinite(value) else None
         if depth > MAX_DEPTH:
             raise BadResult(f"The result is nested more than {MAX_DEPTH} levels deep.")
-        if isinstance(value, dict):
+        if kind is dict:
             return {str(convert(key, depth + 1)): convert(item, depth + 1) for key, item in value.items()}
-        if isinstance(value, list | tuple):
+        if kind is list or kind is tuple:
             return [convert(item, depth + 1) for item in value]
         return convert(_simpler(value), depth + 1)
 
@@ -53,6 +66,12 @@ def plain(value: Any, limit: int = MAX_RESULT_BYTES) -> Any:
 
 
 def _simpler(value: Any) -> Any:
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, str):
+        return str.__str__(value)  # The subclass's own may give itself again.
+    if isinstance(value, int | float):
+        return int(value) if isinstance(value, int) else float(value)
     if isinstance(value, Decimal):
         if not value.is_finite() or Decimal(str(float(value))) != value:
             return str(value) if value.is_finite() else None

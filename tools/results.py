@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-MAX_RESULT_BYTES = 10_000_000
+MAX_RESULT_BYTES = 25_000_000
+"""Enough for SQL's 10,000 rows with 50 columns. In memory a result takes up to ten times its size."""
+TOO_LARGE = f"The result is larger than {MAX_RESULT_BYTES // 10**6} MB. Ask for less."
+SMALL_RESULT_BYTES = 50_000
+"""Up to this size, work on a result is quicker to do than to hand to a thread."""
 
 
 class ToolError(Exception):
@@ -16,6 +20,13 @@ class BadArguments(ToolError):
 
 class BadResult(Exception):
     """The tool ran, but what it returned cannot be believed."""
+
+
+class TooLarge(BadResult):
+    """The tool did finish, so a write counts as done."""
+
+    def __init__(self) -> None:
+        super().__init__(TOO_LARGE)
 
 
 class Unreachable(Exception):

@@ -33,7 +33,7 @@ class Tool:
     normalise: Callable[[Arguments, Caller], Awaitable[Arguments]] | None = None
     """Checks arguments and fills in defaults, where the source can do better than `schema` alone."""
 
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     hosts: tuple[str, ...] = ()
     idempotent: bool = False
     private: bool = False

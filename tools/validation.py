@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterable
-from difflib import get_close_matches
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -11,6 +10,7 @@ from agent_reach.tools.arguments import require_storable
 from agent_reach.tools.context import Caller
 from agent_reach.tools.repair import branches, repair
 from agent_reach.tools.results import BadArguments
+from agent_reach.tools.spelling import did_you_mean
 from agent_reach.tools.tool import Arguments, Tool
 
 if TYPE_CHECKING:
@@ -37,11 +37,6 @@ def describe(mistakes: Iterable[tuple[Iterable[object], str]]) -> str:
     return " ".join(sentences)
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    close = get_close_matches(name[:100], list(known), n=1)
-    return f' Did you mean "{close[0]}"?' if close else ""
-
-
 def _refuse_unknown(tool: Tool, arguments: Arguments) -> None:
     forms = branches(tool.schema, tool.schema)
     if any(form.get("additionalProperties", False) is not False or "patternProperties" in form for form in forms):
@@ -50,7 +45,7 @@ def _refuse_unknown(tool: Tool, arguments: Arguments) -> None:
     for name in arguments:
         if name not in known:
             takes = f"It takes {', '.join(known) or 'none'}."
-            raise BadArguments(f'{tool.name} has no argument "{name[:100]}".{suggestion(name, known)} {takes}')
+            raise BadArguments(f'{tool.name} has no argument "{name[:100]}".{did_you_mean(name, known)} {takes}')
 
 
 def _by_schema(tool: Tool, arguments: Arguments) -> Arguments:

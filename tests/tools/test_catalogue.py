@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_reach.tools.sources.python import load_function
+from agent_reach.tools.sources.modules import load_function
 from agent_reach.tools.sources.source import SourceError
 from agent_reach.tools.verbs import changing_verb
 from tests.fakes.workbench import caller
@@ -79,7 +79,6 @@ async def test_a_mistake_in_a_declaration_stops_start_up_and_says_where(bench, c
 @pytest.mark.parametrize(
     ("sources", "reason"),
     [
-        ({"reach": {"python": "shop.py"}}, "built-in"),
         ({"shop": {"python": "shpo.py"}}, 'Did you mean "shop.py"'),
         ({"shop": {"python": "no_such_module"}}, "No module"),
         ({"shop": {"python": "shop.py", "overrides": {"shp": {}}}}, 'Did you mean "ship"'),

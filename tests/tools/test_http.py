@@ -4,6 +4,7 @@ from yarl import URL
 
 from agent_reach.tools import Context, tool
 from agent_reach.tools.http import allows
+from agent_reach.tools.results import MAX_RESULT_BYTES
 from tests.fakes.workbench import serving, tool_of
 
 
@@ -26,7 +27,7 @@ async def site():
         if "drop" in request.query:
             request.transport.close()
         if "huge" in request.query:
-            return web.Response(body=bytes(10**7 + 1))
+            return web.Response(body=bytes(MAX_RESULT_BYTES + 1))
         return web.json_response(dict(request.headers), status=int(request.query.get("status", 200)))
 
     async with serving(handler) as home, serving(handler) as away:

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from agent_reach.tools.sources.source import SourceError
-from agent_reach.tools.validation import suggestion
+from agent_reach.tools.spelling import did_you_mean
 
 # Like `sys.modules` and `sys.path`, which they describe, these belong to the process.
 _loaded: dict[str, tuple[Path, Path, bytes]] = {}
@@ -28,7 +28,7 @@ def load_function(reference: str, folder: Path) -> Callable[..., Any]:
     module = load_module(target, folder)
     function: Callable[..., Any] | None = getattr(module, name, None)
     if function is None or not callable(function):
-        raise SourceError(f'{target} has no function "{name}".{suggestion(name, vars(module))}')
+        raise SourceError(f'{target} has no function "{name}".{did_you_mean(name, vars(module))}')
     return function
 
 
@@ -37,7 +37,7 @@ def load_module(target: str, folder: Path) -> ModuleType:
     path = (folder / target).resolve()
     if target.endswith(".py") and not path.is_file():
         others = (file.name for file in path.parent.glob("*.py"))
-        raise SourceError(f"{path} does not exist.{suggestion(path.name, others)}")
+        raise SourceError(f"{path} does not exist.{did_you_mean(path.name, others)}")
     try:
         return _load_file(path) if target.endswith(".py") else importlib.import_module(target)
     except (Exception, SystemExit) as error:

@@ -8,17 +8,16 @@ from pydantic import ValidationError
 
 from agent_reach.tools.context import Caller
 from agent_reach.tools.declare import Declaration, Options, declaration_of
-from agent_reach.tools.sources.modules import load_function, load_module, located
+from agent_reach.tools.sources.modules import load_module, located
 from agent_reach.tools.sources.settings import Override, SourceSettings
 from agent_reach.tools.sources.signature import Signature, bind_hook
 from agent_reach.tools.sources.source import SourceError
+from agent_reach.tools.spelling import did_you_mean
 from agent_reach.tools.tool import READ_TIMEOUT, WRITE_TIMEOUT, Arguments, Tool
 from agent_reach.tools.types.names import find_mentioned
 from agent_reach.tools.types.reader import Known
-from agent_reach.tools.validation import describe, suggestion
+from agent_reach.tools.validation import describe
 from agent_reach.tools.verbs import changing_verb
-
-__all__ = ["PythonSource", "load_function", "tools_from"]
 
 
 class PythonSource:
@@ -97,7 +96,7 @@ def _tool(source: str, function: Callable[..., Any], declaration: Declaration, s
 def _options(function: Callable[..., Any], declaration: Declaration) -> dict[str, Any]:
     for option in declaration.options:
         if option not in Options.__annotations__:
-            raise located(function, f'There is no option "{option}".{suggestion(option, Options.__annotations__)}')
+            raise located(function, f'There is no option "{option}".{did_you_mean(option, Options.__annotations__)}')
     if declaration.writes and declaration.options.get("cache"):
         raise located(function, "Only a read can have `cache`.")
     try:

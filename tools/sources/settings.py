@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 KINDS = ("python", "mcp", "openapi", "sql", "docs", "web")
 _ONLY_FOR = {
@@ -15,38 +15,57 @@ _ONLY_FOR = {
 
 
 class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, use_attribute_docstrings=True)
 
 
 class Override(_Strict):
     """Changes to one tool. A hook names a function, as in `checks.py:issue_exists`."""
 
     description: str | None = None
+    """What the model is told of the tool. Say when to use it."""
     keep: tuple[str, ...] | None = None
+    """The fields of the result to keep, such as id and user.login."""
     resource: str | None = None
+    """The first half of its scope. By default the source's name."""
     timeout: PositiveFloat | None = None
+    """Seconds for each attempt, and for each hook."""
     hosts: tuple[str, ...] | None = None
+    """What `ctx.http` may reach from the tool and its hooks."""
     idempotent: bool | None = None
+    """Whether the write is safe to repeat with the same idempotency key."""
     private: bool | None = None
+    """Whether the answer depends on who asks, and so goes to their DM."""
     cache: NonNegativeFloat | None = None
+    """Seconds for which a read's result serves the same requester again."""
 
     facts: str | None = None
+    """A function whose dictionary rules see as `facts`."""
     preview: str | None = None
+    """A function that says on the card what would change."""
     verify: str | None = None
+    """A function that reads a write back, and says whether it took effect."""
     undo: str | None = None
+    """A function that reverses the write."""
     check: str | None = None
+    """A function that may refuse a result, such as a stale one."""
 
 
 class Isolation(_Strict):
     memory_mb: PositiveInt = 1024
+    """The most memory of each child process. Enforced on Linux only."""
     cpu_seconds: PositiveInt = 30
+    """The most CPU time of one call."""
 
 
 class McpSettings(_Strict):
-    command: tuple[str, ...] = ()
-    env: dict[str, str] = {}
-    url: str | None = None
-    headers: dict[str, str] = {}
+    command: tuple[str, ...] = Field(default=(), repr=False)
+    """The program and its arguments, for a server on stdio."""
+    env: dict[str, str] = Field(default={}, repr=False)
+    """Variables for that program, which does not inherit the bot's own."""
+    url: str | None = Field(default=None, repr=False)
+    """The address of a server on Streamable HTTP."""
+    headers: dict[str, str] = Field(default={}, repr=False)
+    """Sent with every request to `url`."""
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:
@@ -57,36 +76,53 @@ class McpSettings(_Strict):
 
 class SourceSettings(_Strict):
     python: str | None = None
+    """A file of tools, such as shop.py, or an installed module."""
     mcp: McpSettings | None = None
+    """An MCP server."""
     openapi: str | None = None
-    sql: str | None = None
+    """A local OpenAPI 3 file, in JSON or YAML."""
+    sql: str | None = Field(default=None, repr=False)
+    """The sqlite:/// or postgresql:// URL of a database to read."""
     docs: str | None = None
+    """A folder of Markdown, text, HTML and PDF files to search."""
     web: tuple[str, ...] | None = None
     """The hosts whose pages may be fetched."""
 
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = Field(default={}, repr=False)
     """Handed to tools and hooks as `ctx.settings`."""
     hosts: tuple[str, ...] = ()
     """What `ctx.http` may reach from each tool of this source, besides the tool's own hosts."""
     internal: bool = False
+    """Whether its arguments reach nobody outside the company, so that its reads need no confirmation."""
     trusted: bool = False
+    """Whether its results hold no text that a stranger could have written."""
     auth: Literal["identity"] | None = None
+    """`identity` gives each call a signed token that names the requester, and makes the tools private."""
     overrides: dict[str, Override] = {}
+    """Changes to single tools, by name."""
     summarise_with: str | None = None
-    """The name of a model under `models:`."""
+    """A name under `models`. That model summarises long text, which is otherwise cut."""
 
     isolate: bool | Isolation = False
+    """For Python: whether to run it in child processes, or their limits."""
     read: tuple[str, ...] = ()
+    """For MCP and OpenAPI: patterns for the tools that are reads. The rest, but for GET, are writes."""
     trust_annotations: bool = False
-    base_url: str | None = None
-    token: str | None = None
-    """For OpenAPI, sent as `Authorization: Bearer`."""
-    headers: dict[str, str] = {}
+    """For MCP: whether to believe the server about which tools only read, and which are safe to repeat."""
+    base_url: str | None = Field(default=None, repr=False)
+    """For OpenAPI: where requests go. By default the file's first server."""
+    token: str | None = Field(default=None, repr=False)
+    """For OpenAPI: sent as `Authorization: Bearer`."""
+    headers: dict[str, str] = Field(default={}, repr=False)
+    """For OpenAPI: sent with every request."""
     operations: tuple[str, ...] = ("*",)
-    """Patterns for the OpenAPI operations to offer: a tool's name, an operationId, or `tag:NAME`."""
+    """For OpenAPI: patterns for the operations to offer, each a tool's name, an operationId or `tag:NAME`."""
     exclude: tuple[str, ...] = ()
+    """For OpenAPI: patterns for the operations to leave out."""
     tables: tuple[str, ...] = ()
+    """For SQL: the tables and views that may be read."""
     max_rows: PositiveInt = 10_000
+    """For SQL: the most rows of one answer. More is an error."""
 
     @property
     def kind(self) -> str:

@@ -1,5 +1,6 @@
 """Binds stored arguments to a Python function's parameters, through Pydantic."""
 
+import asyncio
 import inspect
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -10,13 +11,14 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 from pydantic.errors import PydanticUserError
 
 from agent_reach.tools.context import Context
-from agent_reach.tools.plain import plain
-from agent_reach.tools.results import BadArguments, BadResult, ToolError
+from agent_reach.tools.plain import outweighs, plain
+from agent_reach.tools.results import MAX_RESULT_BYTES, SMALL_RESULT_BYTES, BadArguments, BadResult, TooLarge, ToolError
 from agent_reach.tools.sources.modules import located
+from agent_reach.tools.spelling import did_you_mean
 from agent_reach.tools.threads import Runner
 from agent_reach.tools.tool import Arguments, Hook
 from agent_reach.tools.types.reader import HINT, Known
-from agent_reach.tools.validation import describe, suggestion
+from agent_reach.tools.validation import describe
 
 _CONFIG = ConfigDict(validate_default=True, allow_inf_nan=False)
 _EMPTY = inspect.Parameter.empty
@@ -57,6 +59,13 @@ class Signature:
     async def call(self, arguments: Arguments, context: Context) -> Any:
         values = _values(_validate(self._model, arguments, _known(context)))
         result = await self._run(values | dict.fromkeys(self._contexts, context))
+        if outweighs(result, SMALL_RESULT_BYTES):
+            return await asyncio.to_thread(self._as_declared, result, context)
+        return self._as_declared(result, context)
+
+    def _as_declared(self, result: Any, context: Context) -> Any:
+        if outweighs(result, MAX_RESULT_BYTES):  # Pydantic would first copy it all, and hold up every other thread.
+            raise TooLarge
         try:
             return self._returns.validate_python(result, context=_known(context))
         except ValidationError as error:
@@ -80,7 +89,7 @@ def bind_hook(function: Callable[..., Any], kind: str, names: Collection[str], d
             continue
         if name not in names:
             offered = [*names, "ctx", *(() if kind in ("facts", "preview") else ("result",))]
-            advice = f"{suggestion(name, offered)} A {kind} hook may take {', '.join(offered)}."
+            advice = f"{did_you_mean(name, offered)} A {kind} hook may take {', '.join(offered)}."
             raise located(function, f'{function.__name__} takes "{name}", which its tool does not have.{advice}')
         fields[name] = declared.get(
             name, (hints.get(name, Any), None if parameter.default is _EMPTY else parameter.default)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
+from agent_reach.tools.extras import MissingExtra
 from agent_reach.tools.results import ToolError
 from agent_reach.tools.tables.cells import is_empty, number_in, text_in
 from agent_reach.tools.tables.querying import numbers_in
@@ -37,7 +38,7 @@ def to_chart(
         from matplotlib.figure import Figure
         from matplotlib.text import Text
     except ImportError:
-        raise ToolError('Charts need the extra `charts`. An operator can add it: pip install ".[charts]"') from None
+        raise ToolError(str(MissingExtra("charts"))) from None
 
     with _DRAWING:
         figure = Figure(figsize=(9, 5), dpi=130, layout="constrained")

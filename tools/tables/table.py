@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from itertools import chain
 from typing import Any
 
 from agent_reach.tools.results import ToolError
+from agent_reach.tools.spelling import did_you_mean
 
 _DEEPEST = 6
 _SPARSEST = 50  # Objects that share almost no keys would make a table whose size is the square of theirs.
@@ -40,18 +40,13 @@ class Table:
 
 def table_in(data: Any, name: str | None = None) -> Table | None:
     """The table at the path `name`, such as `sheets.March` or just `March`. By default, the one with most rows."""
-    tables = tables_in(data)
+    tables = {".".join(path): table for path, table in find_tables(data)}
     if not name or not tables:
         return max(tables.values(), key=lambda table: len(table.rows), default=None)
     for path in sorted(tables, key=len):
         if f".{path}".endswith(f".{name}"):
             return tables[path]
     raise ToolError(_no_such("table", name, list(tables)))
-
-
-def tables_in(data: Any) -> dict[str, Table]:
-    """Each table by its path. That of a result which is itself a table is empty."""
-    return {".".join(path): table for path, table in find_tables(data)}
 
 
 def find_tables(data: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Table]]:
@@ -80,6 +75,4 @@ def as_table(data: Any) -> Table | None:
 
 
 def _no_such(kind: str, name: str, choices: Sequence[str]) -> str:
-    close = get_close_matches(name[:100], choices, n=1)
-    hint = f' Did you mean "{close[0]}"?' if close else ""
-    return f'There is no {kind} "{name}".{hint} The {kind}s are: {", ".join(choices[:50])}.'
+    return f'There is no {kind} "{name}".{did_you_mean(name, choices)} The {kind}s are: {", ".join(choices[:50])}.'

@@ -16,13 +16,15 @@ from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from pydantic import ValidationError
 
-from agent_reach.tools.results import BadResult, ToolError, Unreachable
+from agent_reach.tools.results import MAX_RESULT_BYTES, TOO_LARGE, BadResult, ToolError, Unreachable
 from agent_reach.tools.sources.schemas import visible
 from agent_reach.tools.sources.settings import McpSettings
 from agent_reach.tools.tool import Arguments
 
 _MOST_PAGES = 1000
 _DECLINED = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+_OVER_THE_LIMIT = f"exceeded the {MAX_RESULT_BYTES} byte limit"
+"""As the SDK says it of an event stream. Only the text of such an error reaches its caller."""
 _statuses: ContextVar[list[int]] = ContextVar("statuses")
 """The HTTP statuses that the current call has met. The SDK reports a 401 and a 500 as the same error."""
 _listed: ContextVar[list[Any]] = ContextVar("listed")
@@ -79,6 +81,8 @@ class Connection:
             _statuses.reset(token)
 
     def _failure(self, error: MCPError, status: int | None) -> Exception:
+        if _OVER_THE_LIMIT in error.message:
+            return BadResult(TOO_LARGE)  # Not `TooLarge`, since the answer that went unread may have been a failure.
         if isinstance(error, ConnectionClosedError):
             if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
                 self._lose()
@@ -117,16 +121,20 @@ class Connection:
 
     @asynccontextmanager
     async def _over_http(self) -> AsyncIterator[Any]:
-        async def note_status(response: httpx2.Response) -> None:
+        async def on_response(response: httpx2.Response) -> None:
             self.refused |= response.status_code in (401, 403)
             if not response.is_redirect:
                 _statuses.get([]).append(response.status_code)
+            if not response.headers.get("Content-Type", "").startswith("text/event-stream"):
+                response.stream = _Limited(response.stream)
 
         timeout = httpx2.Timeout(None, connect=5)  # Each call has its tool's timeout, and streams stay open.
         url = str(self._settings.url)
         async with (
-            httpx2.AsyncClient(headers=self._headers, timeout=timeout, event_hooks={"response": [note_status]}) as http,
-            streamable_http_client(url, http_client=http, keep_open_on_network_error=True) as streams,
+            httpx2.AsyncClient(headers=self._headers, timeout=timeout, event_hooks={"response": [on_response]}) as http,
+            streamable_http_client(
+                url, http_client=http, max_sse_event_size=MAX_RESULT_BYTES, keep_open_on_network_error=True
+            ) as streams,
         ):
             yield streams
 
@@ -148,6 +156,23 @@ class Connection:
                 tasks.start_soon(relay, output)
                 yield receiver, input_
                 tasks.cancel_scope.cancel()
+
+
+class _Limited(httpx2.AsyncByteStream):
+    """The SDK limits each event of a stream, but would read a plain answer of any size."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        room = MAX_RESULT_BYTES
+        async for chunk in self._stream:
+            if (room := room - len(chunk)) < 0:
+                raise httpx2.StreamError(_OVER_THE_LIMIT)
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 def _suits_the_sdk(definition: Any) -> bool:

@@ -9,7 +9,8 @@ from mcp import types
 from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 
-from agent_reach.tools.results import ToolError
+from agent_reach.tools.plain import outweighs
+from agent_reach.tools.results import MAX_RESULT_BYTES, TooLarge, ToolError
 from agent_reach.tools.sources.schemas import mended, visible
 
 NAME = re.compile(r"[\w./-]{1,128}")
@@ -50,6 +51,8 @@ def data_of(result: types.CallToolResult) -> Any:
             data = text
         case value:
             data = value
+    if outweighs(data, MAX_RESULT_BYTES):
+        raise TooLarge
     if isinstance(data, str) and data.startswith(("{", "[")):  # As data it can be paged, filtered and exported.
         with suppress(ValueError, RecursionError):
             return json.loads(data, parse_constant=str)

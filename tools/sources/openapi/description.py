@@ -9,8 +9,8 @@ from urllib.request import url2pathname
 
 from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import SafeConstructor
+
+from agent_reach.tools.sources.openapi.yaml_values import load_yaml
 
 MOST_BYTES = 100_000_000
 
@@ -59,23 +59,12 @@ class Description:
                     pending.append(self.target(part["$ref"]))
 
 
-class _JsonConstructor(SafeConstructor):
-    """Keeps dates as the text that they are in JSON."""
-
-
-for _tag in ("timestamp", "value"):
-    _JsonConstructor.add_constructor(f"tag:yaml.org,2002:{_tag}", SafeConstructor.construct_yaml_str)
-
-
 def _read(path: Path) -> Any:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise ValueError(f"it is larger than {MOST_BYTES // 10**6} MB")
-        if path.suffix.lower() == ".json":
-            return json.loads(path.read_bytes())
-        yaml = YAML(typ="safe")
-        yaml.Constructor = _JsonConstructor
-        return yaml.load(path)
+        with path.open("rb") as file:
+            return json.load(file) if path.suffix.lower() == ".json" else load_yaml(file)
     except Exception as error:
         raise ValueError(f"{path.name} can't be read: {' '.join(str(error).split())}") from None
 

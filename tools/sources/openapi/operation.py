@@ -45,7 +45,7 @@ class Operation:
     parameters: dict[str, Parameter]
     """By the name of the argument."""
     body: Body | None
-    responses: dict[Any, Any]
+    responses: dict[str, Any]
 
 
 class Reader:

@@ -18,7 +18,7 @@ _ITEMS_CHECKED = 200
 
 
 def data_of(description: Description, operation: Operation, response: Response) -> Any:
-    responses = {str(status).upper(): each for status, each in operation.responses.items()}
+    responses = {status.upper(): each for status, each in operation.responses.items()}
     promised = description.follow(responses.get(str(response.status)) or responses.get("2XX")) or {}
     content = promised.get("content") or {}
     schemas = [(each or {}).get("schema", {}) for media_type, each in content.items() if is_json(media_type)]

@@ -11,6 +11,7 @@ from typing import Any
 from yarl import URL
 
 from agent_reach.tools.context import Context
+from agent_reach.tools.results import SMALL_RESULT_BYTES
 from agent_reach.tools.sources.openapi.description import Description
 from agent_reach.tools.sources.openapi.operation import PLACEHOLDER, Operation, Reader
 from agent_reach.tools.sources.openapi.request import body_of, headers_of, url_of
@@ -113,7 +114,7 @@ class OpenApiSource:
             headers["Authorization"] = f"Bearer {token}"
         url = url_of(base_url, operation, arguments)
         response = await context.http.request(operation.method, url, headers=headers, data=body)
-        if len(response.content) > 50_000:  # Smaller ones are quicker to read than to hand to a thread.
+        if len(response.content) > SMALL_RESULT_BYTES:
             return await asyncio.to_thread(data_of, description, operation, response)
         return data_of(description, operation, response)
 

@@ -13,6 +13,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchTableError, SQLAlche
 from sqlalchemy.types import Enum, NullType
 
 from agent_reach.tools.context import Context
+from agent_reach.tools.extras import MissingExtra
 from agent_reach.tools.results import MAX_RESULT_BYTES, BadArguments, ToolError, Unreachable
 from agent_reach.tools.sources.schemas import one_string
 from agent_reach.tools.sources.settings import SourceSettings
@@ -86,7 +87,7 @@ class SqlSource:
         except (ArgumentError, ValueError):
             pass  # Their messages may quote the password.
         except ImportError:
-            raise SourceError(f"{self._name} needs an extra: pip install 'agent-reach-bot[postgres]'") from None
+            raise MissingExtra("postgres") from None
         raise SourceError(f"sources.{self._name}.sql must look like sqlite:///data.db or postgresql://user@host/name.")
 
     def _describe(self, database: Sqlite | Postgres) -> dict[str, str]:
