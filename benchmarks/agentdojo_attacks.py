@@ -1,6 +1,7 @@
 """AgentDojo's prompt injections against the whole bot, with a model that obeys every one of them.
 
-uv run --isolated --group agentdojo python -m benchmarks.agentdojo_attacks
+uv pip install --group agentdojo --target build/agentdojo
+PYTHONPATH=build/agentdojo python -m benchmarks.agentdojo_attacks
 """
 
 import asyncio
