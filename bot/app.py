@@ -148,8 +148,8 @@ async def _keep_time(store: Store, worker: Worker) -> None:
     """Ring timers, pass on each `stop`, and now and then pick up work that a crash has left without a worker."""
     for second in count(step=TIMER_INTERVAL):
         with suppress(StoreUnavailable):
-            for lane in await store.inbox.backlog(time.time()) if second % SWEEP_INTERVAL == 0 else ():
-                store.dispatcher.wake(lane)
+            if second % SWEEP_INTERVAL == 0:
+                store.dispatcher.sweep(await store.inbox.backlog(time.time()))
             while await store.inbox.ring_timers():
                 pass
             for stop in await store.inbox.stops():

@@ -1,6 +1,6 @@
 """The contract between the bot and a chat platform."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Protocol
@@ -99,6 +99,9 @@ class Platform(Protocol):
         """Take no more events, while sending goes on."""
 
     async def close(self) -> None: ...
+
+    async def diagnose(self, groups: Collection[str]) -> list[str]:
+        """What is wrong with the app's set-up and these groups, and how to mend each."""
 
     async def thread(self, place: Place, before: str, limit: int) -> Sequence[Message]:
         """The thread's first message and its latest ones before `before`, oldest first, without the bot's own."""

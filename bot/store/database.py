@@ -4,6 +4,7 @@ import asyncio
 import logging
 import queue
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 MAX_BATCH = 100
+QUIET_SECONDS = 10
+"""Between warnings during an outage."""
 
 # Two replicas' batches may want the same rows in a different order. One soon gives up, and commits its jobs singly.
 _IMPATIENT = text("SET LOCAL lock_timeout = '200ms'")
@@ -52,6 +55,7 @@ class Database:
         self.audit_observers: list[Callable[[Sequence[AuditEntry]], None]] = []
         """Each is told, on the database's thread, of the entries that a commit has added."""
         self._connection: Connection | None = None
+        self._quiet_until = 0.0
         self._thread = threading.Thread(target=self._serve, name="database", daemon=True)
         self._thread.start()
 
@@ -67,8 +71,7 @@ class Database:
         while True:
             try:
                 return await self.run(work)
-            except StoreUnavailable as error:
-                log.warning("Waiting for the database: %s", error)
+            except StoreUnavailable:
                 await asyncio.sleep(delay)
                 delay = min(delay * 2, 3)
 
@@ -102,8 +105,12 @@ class Database:
         except Exception as error:
             if _is_outage(error):
                 self._disconnect()
+                reason = str(getattr(error, "orig", error))
+                if time.monotonic() > self._quiet_until:
+                    self._quiet_until = time.monotonic() + QUIET_SECONDS
+                    log.warning("Waiting for the database: %s", reason)
                 for job in batch:
-                    job.error = StoreUnavailable(str(getattr(error, "orig", error)))
+                    job.error = StoreUnavailable(reason)
             elif len(batch) == 1 and _state_of(error) != _DEADLOCK:
                 batch[0].error = error
             else:  # One job's failure must not fail the others.

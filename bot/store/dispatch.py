@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from contextvars import Context
 from typing import Literal, NamedTuple, Protocol
@@ -23,6 +23,9 @@ class Dispatcher(Protocol):
 
     def wake(self, lane: Lane) -> None:
         """See that a worker looks at this lane after now. A wake that a crash loses is made up for by the sweep."""
+
+    def sweep(self, lanes: Iterable[Lane]) -> None:
+        """Wake those of the lanes that have no worker."""
 
     async def close(self, grace: float) -> None:
         """Let work go on for up to `grace` seconds, and leave the rest in the store."""
@@ -45,6 +48,11 @@ class LocalDispatcher:
         self._woken.add(lane)
         if lane not in self.running:
             self.running[lane] = asyncio.create_task(self._work(self._worker, lane), context=Context())
+
+    def sweep(self, lanes: Iterable[Lane]) -> None:
+        for lane in lanes:
+            if lane not in self.running:
+                self.wake(lane)
 
     def abandon(self, lane: Lane) -> None:
         """Stop work on a lane now, and leave it to the next wake."""

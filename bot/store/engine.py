@@ -9,6 +9,9 @@ from sqlalchemy.exc import ArgumentError
 from agent_reach.bot.store.schema import StoreError
 from agent_reach.tools.extras import require
 
+LONGEST_PAUSE = 5
+"""Seconds for which a replica that is paused in mid-transaction keeps its locks."""
+
 _FORMS = "Write sqlite:///reach.db or postgresql://user:password@host/name."
 
 # Without these, a server that vanishes in mid-query is waited for until the system gives up, which takes hours.
@@ -54,6 +57,5 @@ def _postgresql(address: URL) -> Engine:
 
 
 def _set_up_postgresql(connection: Any, _record: object) -> None:
-    # A replica that is paused in mid-transaction must not keep its locks.
-    connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+    connection.execute(f"SET idle_in_transaction_session_timeout = '{LONGEST_PAUSE}s'")
     connection.commit()

@@ -5,8 +5,9 @@ poll. So this takes jobs through its job manager: after each wake, after each jo
 """
 
 import asyncio
+import json
 import logging
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from contextvars import Context
 from typing import Any, LiteralString
@@ -15,7 +16,7 @@ from procrastinate.connector import BaseAsyncConnector, BaseConnector
 from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
 from psycopg.errors import ForeignKeyViolation
-from psycopg.types.json import Jsonb
+from sqlalchemy import text
 from sqlalchemy.exc import IntegrityError, ProgrammingError
 
 from agent_reach.bot.store.database import Database, Transaction
@@ -32,15 +33,26 @@ RECOVERY = 5
 """Seconds that the others get to be heard from, after an outage that will have silenced them too."""
 FORGOTTEN = 3600
 
+# Procrastinate's own way to defer raises an error if the lane has a job waiting, which here is no rare thing.
+# This returns whether there is a new job that can start now.
+_DEFER = text("""
+    WITH lane AS (SELECT EXISTS (SELECT FROM procrastinate_jobs WHERE lock = :lock AND status = 'doing') AS held)
+    INSERT INTO procrastinate_jobs (queue_name, task_name, lock, queueing_lock, args)
+    SELECT :box, 'drain', :lock, :lock, CAST(:args AS jsonb) FROM lane WHERE NOT (held AND :unless_held)
+    ON CONFLICT DO NOTHING RETURNING (SELECT NOT held FROM lane)
+""")
+
 
 class QueueDispatcher:
     def __init__(self, database: Database) -> None:
+        self._database = database
         self._queue = JobManager(_Connector(database))
         self._here = LocalDispatcher()
         self._tasks: set[asyncio.Task[None]] = set()
         self._held: set[int | None] = set()
         self._id = 0
-        self._heart: asyncio.Task[None] | None = None
+        self._routines: list[asyncio.Task[None]] = []
+        self._heard_at = self._settled_at = 0.0
         self._lease: asyncio.TimerHandle | None = None
         self._draining = False
 
@@ -48,13 +60,19 @@ class QueueDispatcher:
         await self._here.start(worker)
         await self._queue.prune_stalled_workers(FORGOTTEN)
         self._id = await self._queue.register_worker()
-        self._heart = asyncio.create_task(self._beat())
+        self._heard_at = asyncio.get_running_loop().time()
+        self._routines = [asyncio.create_task(self._beat()), asyncio.create_task(self._watch())]
 
     def wake(self, lane: Lane) -> None:
         if lane in self._here.running:
             self._here.wake(lane)
-        elif self._heart:
+        elif self._routines:
             self._spawn(self._offer(lane))
+
+    def sweep(self, lanes: Iterable[Lane]) -> None:
+        for lane in lanes:
+            if self._routines and lane not in self._here.running:
+                self._spawn(self._offer(lane, unless_held=True))
 
     async def close(self, grace: float) -> None:
         self._draining = True
@@ -62,7 +80,7 @@ class QueueDispatcher:
             async with asyncio.timeout(grace):
                 while self._tasks:
                     await asyncio.wait(self._tasks)
-        unfinished, self._heart = [*self._tasks, *filter(None, [self._heart])], None
+        unfinished, self._routines = [*self._tasks, *self._routines], []
         for task in unfinished:
             task.cancel()
         await self._here.close(0)
@@ -72,15 +90,10 @@ class QueueDispatcher:
         with suppress(TimeoutError):  # Jobs that have no worker are taken over at once.
             await asyncio.wait_for(self._queue.unregister_worker(self._id), HEARTBEAT)
 
-    async def _offer(self, lane: Lane) -> None:
-        await self._defer(lane)
-        await self._work_from(await self._fetch())
-
-    async def _defer(self, lane: Lane) -> None:
-        job = Job(
-            queue=lane.box, lock=" ".join(lane), queueing_lock=None, task_name="drain", task_kwargs=lane._asdict()
-        )
-        await self._queue.defer_job_async(job)
+    async def _offer(self, lane: Lane, *, unless_held: bool = False) -> None:
+        job = {"box": lane.box, "lock": " ".join(lane), "args": json.dumps(lane._asdict()), "unless_held": unless_held}
+        if await self._database.persist(lambda transaction: transaction.connection.scalar(_DEFER, job)):
+            await self._work_from(await self._fetch())
 
     async def _fetch(self) -> Job | None:
         try:
@@ -107,19 +120,21 @@ class QueueDispatcher:
 
     async def _beat(self) -> None:
         loop = asyncio.get_running_loop()
-        last, settled_at = loop.time(), 0.0
         while True:
+            began = loop.time()
+            await self._queue.update_heartbeat(self._id)
+            if self._lease:
+                self._lease.cancel()
+            self._lease = loop.call_at(began + LEASE, self._stop_sending)
+            if loop.time() > self._heard_at + RECOVERY:
+                self._settled_at = loop.time() + RECOVERY
+            self._heard_at = loop.time()
+            await asyncio.sleep(HEARTBEAT)
+
+    async def _watch(self) -> None:
+        while not self._draining:
             try:
-                began = loop.time()
-                await self._queue.update_heartbeat(self._id)
-                if self._lease:
-                    self._lease.cancel()
-                self._lease = loop.call_at(began + LEASE, self._stop_sending)
-                if loop.time() - last > RECOVERY:
-                    settled_at = loop.time() + RECOVERY
-                last = loop.time()
-                if last > settled_at:
-                    await self._take_over()
+                await self._take_over()
                 while not self._draining and (job := await self._fetch()):
                     self._spawn(self._work_from(job))
             except Exception:
@@ -127,12 +142,17 @@ class QueueDispatcher:
             await asyncio.sleep(HEARTBEAT)
 
     async def _take_over(self) -> None:
+        stalled = list(await self._queue.get_stalled_jobs(seconds_since_heartbeat=SILENCE))
+        now = asyncio.get_running_loop().time()
+        if now < self._settled_at or now > self._heard_at + RECOVERY:
+            return
         # A fetch may have been committed just as the connection broke.
-        unheard_of = [job for job in await self._queue.list_jobs_async(worker_id=self._id) if job.id not in self._held]
-        for job in [*unheard_of, *await self._queue.get_stalled_jobs(seconds_since_heartbeat=SILENCE)]:
-            log.warning("Taking over the %s of %s", *_lane_of(job))
-            await self._defer(_lane_of(job))  # A new job, which a paused replica can't finish when it wakes.
-            await self._delete(job)
+        stalled += [job for job in await self._queue.list_jobs_async(worker_id=self._id) if job.id not in self._held]
+        if stalled:
+            log.warning("Taking over %d jobs that have lost their worker", len(stalled))
+        await asyncio.gather(*map(self._delete, stalled))
+        for job in stalled:  # As a new job, which a paused replica can't finish when it wakes.
+            self._spawn(self._offer(_lane_of(job)))
 
     def _stop_sending(self) -> None:
         """Rows fence off a turn that has been taken over, but nothing fences off a request to the platform."""
@@ -160,9 +180,6 @@ class _Connector(BaseAsyncConnector):
         return self
 
     async def execute_query_all_async(self, query: LiteralString, **arguments: Any) -> list[dict[str, Any]]:
-        if "jobs" in arguments:
-            arguments["jobs"] = [job._replace(args=Jsonb(job.args)) for job in arguments["jobs"]]
-
         def execute(transaction: Transaction) -> list[dict[str, Any]]:
             return list(map(dict, transaction.connection.exec_driver_sql(query, arguments).mappings()))
 

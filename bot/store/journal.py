@@ -160,7 +160,7 @@ class Journal:
 
     async def commit(self) -> None:
         for call in self._changes.calls.values():
-            self._add(_SAVE_CALL, **_columns(call))
+            self._add(_SAVE_CALL, **call_row(call))
         for post in self._changes.posts.values():
             self._add(SAVE_POST, **post_row(self.id, post))
         for id, file in self._changes.blobs.items():
@@ -186,7 +186,7 @@ class Journal:
         self._changes.rows.setdefault(statement, []).append({"session": self.id, "now": time.time(), **values})
 
 
-def _columns(call: Call) -> dict[str, Any]:
+def call_row(call: Call) -> dict[str, Any]:
     return {
         "id": call.id,
         "trace": call.request.trace_id,

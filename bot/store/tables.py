@@ -54,7 +54,7 @@ class Calls(Row, table=True):
         _partial("calls_open", "session_id", where="is_open"),
         _partial("calls_open_by_message", "message", where="is_open"),
         _partial("calls_awaited", "created_at", "awaits", where="awaits <> ''"),
-        Index("calls_by_user", "user_id", "created_at"),
+        Index("calls_by_user", "user_id", "writes", "created_at"),
     )
 
     id: str = Field(primary_key=True)

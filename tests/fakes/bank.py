@@ -15,6 +15,12 @@ async def get_balance(ref: str) -> int:
     return 100
 
 
+@tool.read
+async def list_entries(count: int) -> list[str]:
+    """Use to list entries."""
+    return ["x" * 1000] * count
+
+
 @tool.write(timeout=60)
 async def pay(ctx: Context, ref: str) -> None:
     """Use to pay. It can't be checked afterwards."""

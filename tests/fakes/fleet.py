@@ -4,6 +4,7 @@ import asyncio
 import json
 import multiprocessing
 import os
+import re
 import resource
 import signal
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -14,7 +15,7 @@ from pathlib import Path
 from agent_reach.bot import app
 from agent_reach.bot.cli import main
 from agent_reach.bot.playground import SlackStandIn
-from agent_reach.bot.store import job_queue
+from agent_reach.bot.store import engine, job_queue
 from agent_reach.bot.testing.model import ScriptedModel
 from tests.fakes.bank import Bank
 
@@ -35,7 +36,7 @@ def _reach_run(config, log, impatient, limits):
     app.serve = partial(app.serve, paced=False)  # The stand-in has no rate limits here.
     if impatient:
         job_queue.HEARTBEAT, job_queue.LEASE, job_queue.SILENCE, job_queue.RECOVERY = 0.1, 0.6, 0.8, 0.5
-        app.TIMER_INTERVAL, app.SWEEP_INTERVAL = 0.25, 1
+        app.TIMER_INTERVAL, app.SWEEP_INTERVAL, engine.LONGEST_PAUSE = 0.25, 1, 1
     main(["run", "--config", str(config)])
 
 
@@ -47,6 +48,10 @@ class Replica:
     def send(self, number):
         if self._process.is_alive():
             os.kill(self.pid, number)
+
+    def memory(self):
+        """Bytes, as RLIMIT_DATA counts them."""
+        return int(re.search(r"VmData:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[1]) * 1024
 
     async def kill(self):
         self.send(signal.SIGKILL)

@@ -105,3 +105,9 @@ def test_paging_loses_nothing(text):
     pages = list(paginate(text, 1000))
     assert max(map(len, pages)) <= 1000
     assert "".join("".join(pages).split()) == "".join(text.split())
+
+
+@pytest.mark.parametrize("block", ["a", "some more words, " * 2, "# Title", "| a |\n|---|\n| 1 |", "```\n\nx\n\n```"])
+def test_small_blocks_fill_each_page_to_the_count_and_none_is_cut(block):
+    pages = list(paginate("\n\n".join([block.strip()] * 200), 8000))
+    assert pages == ["\n\n".join([block.strip()] * 40)] * 5

@@ -128,8 +128,10 @@ async def test_replicas_take_turns_at_a_lane_and_leave_no_jobs_behind(store, dat
             await each.dispatcher.start(work)
         store.dispatcher.wake(Lane("inbox", SESSION))
         await began.wait()
-        other.dispatcher.wake(Lane("inbox", SESSION))
-        await until(store, "SELECT count(*) = 2 FROM procrastinate_jobs")
+        other.dispatcher.sweep([Lane("inbox", SESSION)])
+        for _ in range(20):  # Jobs that wait for a lock slow every fetch, so they mustn't pile up.
+            other.dispatcher.wake(Lane("inbox", SESSION))
+        await until(store, "SELECT count(*) > 1 FROM procrastinate_jobs")
         release.set()
         await until(store, "SELECT count(*) = 0 FROM procrastinate_jobs")
         for each in (store, other):

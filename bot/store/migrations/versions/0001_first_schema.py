@@ -57,7 +57,7 @@ def upgrade() -> None:
         sqlite_where=sa.text("awaits <> ''"),
         postgresql_where=sa.text("awaits <> ''"),
     )
-    op.create_index("calls_by_user", "calls", ["user_id", "created_at"])
+    op.create_index("calls_by_user", "calls", ["user_id", "writes", "created_at"])
     op.create_index(
         "calls_open", "calls", ["session_id"], sqlite_where=sa.text("is_open"), postgresql_where=sa.text("is_open")
     )
@@ -153,6 +153,8 @@ def upgrade() -> None:
         from procrastinate.schema import SchemaManager
 
         op.get_bind().exec_driver_sql(SchemaManager.get_schema(), execution_options={"no_parameters": True})
+        # Without it, each fetch takes time in the square of the jobs that are waiting for a lock.
+        op.create_index("jobs_by_lock", "procrastinate_jobs", ["lock"])
 
 
 def _make_audit_append_only() -> None:

@@ -1,0 +1,41 @@
+"""A turn's cost must not grow with the store, so none of its queries may read a whole table or index."""
+
+import re
+
+import pytest
+from sqlalchemy import event
+
+ONLY_UNFINISHED_WORK = ("inbox_waiting", "outbox_pending", "calls_awaited")
+
+
+@pytest.mark.only("slack")
+async def test_every_query_of_a_turn_has_an_index(office, lab):
+    store, statements = office.app.bot.store, {}
+
+    def note(connection, cursor, statement, values, context, many):
+        statements[statement] = values[0] if many else values
+
+    await store.database.run(lambda work: event.listen(work.connection, "before_cursor_execute", note))
+    office.model.will_call("list_rows", count=500)
+    office.model.will_call("set_value", key="a", value="1")
+    thread = await office.support.mention("list, then set")
+    await office.support.click(await thread.card(), "Approve")
+    await office.support.click(await thread.answer(), "👍")
+    await office.support.edit(thread.messages[0], "never mind")
+    await office.support.open_home()
+    await office.idle()
+    await store.inbox.stops()
+
+    def plans(work):
+        explain = work.connection.exec_driver_sql
+        return [
+            (row[3], sql)
+            for sql, values in list(statements.items())
+            for row in explain(f"EXPLAIN QUERY PLAN {sql}", values)
+        ]
+
+    steps = await store.database.run(plans)
+    assert len(steps) > 15
+    scans = [(step, sql) for step, sql in steps if re.match(r"SCAN (?!CONSTANT)", step)]
+    unbounded = [(step, sql) for step, sql in scans if not step.endswith(ONLY_UNFINISHED_WORK)]
+    assert [each for each in unbounded if not re.search(r"DESC LIMIT 1$|WHERE 0$", each[1])] == []
