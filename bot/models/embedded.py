@@ -10,11 +10,11 @@ from typing import Any
 from agent_reach.bot.models.draft import Display, Draft
 from agent_reach.bot.models.model import ContextOverflow, ModelUnavailable, Prompt, Reply, Usage
 from agent_reach.bot.models.names import wire_name
-from agent_reach.bot.models.quirks import TEMPERATURE
 from agent_reach.bot.models.schemas import reduced
 from agent_reach.bot.models.template import plain_messages
 from agent_reach.bot.models.text import json_text
 from agent_reach.bot.models.weights import locate
+from agent_reach.tools.extras import MissingExtra
 from agent_reach.tools.tool import Tool
 
 MAX_TOKENS = 512
@@ -108,9 +108,7 @@ def _load(model: str, tell: Callable[[str], None]) -> Any:
     except ModelUnavailable:
         raise
     except ImportError as error:
-        raise ModelUnavailable(
-            f'The embedded model needs the extra "local" ({error}). In the checkout, run: pip install ".[local]"'
-        ) from error
+        raise ModelUnavailable(str(MissingExtra("local"))) from error
     except Exception as error:  # The hub's client and the engine share no base class.
         raise ModelUnavailable(f"{model} could not be loaded: {error}") from error
 
@@ -122,7 +120,7 @@ def _request(prompt: Prompt, tools: Sequence[Tool], force: Tool | None) -> Any:
         model="default",
         messages=plain_messages(prompt, tools),
         stream=True,
-        temperature=TEMPERATURE,
+        temperature=0,  # The same request then gets the same call.
         max_tokens=MAX_TOKENS,
         grammar=_call_grammar(force) if force else None,
         grammar_type="json_schema" if force else None,

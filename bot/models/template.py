@@ -1,7 +1,7 @@
 """Writes tools, calls and results as plain messages, for a model whose own chat template knows none of them."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 from operator import itemgetter
 
 from pydantic_core import to_json
@@ -17,8 +17,9 @@ You can look things up and act only by calling these tools:
 <tools>[{tools}]</tools>
 
 When a tool fits the request, reply with the call alone, in this form:
-<tool_call>[{{"name": "tool_name", "arguments": {{"parameter": "value"}}}}]</tool_call>"""
-_AFTER_RESULTS = "Using this, reply to my request in a plain sentence."
+<tool_call>[{{"name": "tool_name", "arguments": {{"parameter": "value"}}}}]</tool_call>
+Copy each id from the request in full. If no tool is needed, or the request lacks a required value, give an empty list:
+<tool_call>[]</tool_call>"""
 
 
 @once_per_tool
@@ -28,11 +29,12 @@ def _described(tool: Tool) -> bytes:
 
 def plain_messages(prompt: Prompt, tools: Sequence[Tool]) -> list[dict[str, str]]:
     """One system message, then the user and the assistant by turns, which is all that some templates take."""
-    # The tools come first: they are most of the prompt, and the engine's cache ends at the first token that differs.
+    opening = list(takewhile(lambda entry: isinstance(entry, Said) and entry.role == "system", prompt))
+    # The tools come last: they change with each request, and the engine's cache ends at the first token that differs.
     offer = [Said("system", _TOOLS.format(tools=b",\n".join(map(_described, tools)).decode()))] if tools else []
     return [
         {"role": role, "content": _inert("\n\n".join(text for _, text in run))}
-        for role, run in groupby(_turns([*offer, *prompt]), itemgetter(0))
+        for role, run in groupby(_turns([*opening, *offer, *prompt[len(opening) :]]), itemgetter(0))
     ]
 
 
@@ -49,7 +51,16 @@ def _turns(prompt: Prompt) -> Iterator[tuple[str, str]]:
             case ToolOutput(_, text):
                 yield "user", f"The tool returned: {text}"
                 if not isinstance(following, ToolOutput):
-                    yield "user", _AFTER_RESULTS
+                    yield "user", _next_move(text)
+
+
+def _next_move(result: str) -> str:
+    """Left to itself after a result, a small model repeats its call."""
+    if '"error_code":"bad_arguments"' in result or '"error_code":"no_such_tool"' in result:
+        return "Correct the call, using only what my request says."
+    if '"now_available":' in result:
+        return "Now call the tool that fits my request."
+    return "Using this, reply to my request in a plain sentence."
 
 
 def _inert(text: str) -> str:

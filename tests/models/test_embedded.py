@@ -4,13 +4,16 @@ import asyncio
 import json
 import sys
 import threading
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from agent_reach.bot.models.connect import open_model
-from agent_reach.bot.models.model import ContextOverflow, ModelUnavailable, Said, Usage
+from agent_reach.bot.models.model import ContextOverflow, ModelUnavailable, Reply, Said, ToolCall, ToolOutput, Usage
 from agent_reach.bot.models.settings import ModelSettings
+from agent_reach.tools.digest import digest
+from agent_reach.tools.results import Result
 from tests.models.shop import ASK, STOCK, TOOLS, after, calls_of
 
 CALL = '{"name": "shop__get_stock", "arguments": {"sku": "A"}}'
@@ -128,7 +131,7 @@ async def test_the_engines_failures(model, engine):
 
 async def test_a_missing_extra_is_named(model, progress, monkeypatch):
     monkeypatch.setitem(sys.modules, "mistralrs", None)
-    with pytest.raises(ModelUnavailable, match=r'pip install "\.\[local\]"') as raised:
+    with pytest.raises(ModelUnavailable, match="needs the `local` extra") as raised:
         await model.complete(ASK)
     assert progress == [str(raised.value)]
 
@@ -160,3 +163,30 @@ async def test_a_download_reports_progress_and_is_tried_again(engine, progress, 
     await model.close()
     assert progress[-4:-2] == ["Downloading the model: 1.0 of 3.0 GB.", "Downloading the model: 3.0 of 3.0 GB."]
     assert engine.loaded == [str(tmp_path)]
+
+
+@pytest.mark.parametrize("first", ["[]", f"[{CALL.replace('A', 'SKU-123456')}]"])
+async def test_an_empty_or_invented_call_becomes_an_answer(model, engine, first):
+    engine.streams = [writing(f"<tool_call>{first}</tool_call>"), writing("Which product?")]
+    reply = await model.complete([Said("user", "Check the stock")], TOOLS)
+    assert (reply.text, reply.calls, reply.usage) == ("Which product?", (), Usage(18, 0, 4))
+    assert "<tools>" not in str(engine.requests[1]["messages"])
+
+
+@pytest.mark.parametrize("typed", ["sku-123456", "１２３４５６", "123,456", "123 456"])
+async def test_an_id_that_was_given_in_any_form_stands(model, engine, typed):
+    engine.streams = [writing(f"<tool_call>[{CALL.replace('A', 'SKU-123456')}]</tool_call>")]
+    assert calls_of(await model.complete([Said("user", typed)], TOOLS)) == [("shop.get_stock", '{"sku": "SKU-123456"}')]
+
+
+async def test_it_is_not_sent_searching_when_no_tool_came_near(model, engine):
+    engine.streams = [writing("You're welcome.")]
+    await model.complete([Said("user", "Thanks")], [replace(STOCK, source="reach", name="find_tools")])
+    assert "<tools>" not in str(engine.requests[0]["messages"])
+
+
+async def test_a_bad_call_is_to_be_corrected_rather_than_reported(model, engine):
+    engine.streams = [writing(CALL)]
+    refused = digest(Result("error", None, "bad_arguments", "sku: Field required."), 100, "r1").text
+    await model.complete([*ASK, Reply(calls=(ToolCall("shop.get_stock", "{}", "x"),)), ToolOutput("x", refused)], TOOLS)
+    assert "Correct the call" in engine.requests[0]["messages"][-1]["content"]
