@@ -1,121 +1,38 @@
-"""reach.yml. The text under each field becomes its description in the reference and the JSON Schema."""
+"""The keys of reach.yml. The text under each field becomes its description in the reference and the JSON Schema."""
 
 import re
-from collections.abc import Collection, Mapping
-from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Literal, Self
 
-import durationpy
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
-    Discriminator,
     Field,
-    PlainSerializer,
     PositiveInt,
     PrivateAttr,
     SecretStr,
-    StringConstraints,
-    Tag,
-    ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from agent_reach.bot.chat.feishu.settings import FeishuSettings
 from agent_reach.bot.chat.slack.settings import SlackSettings
-from agent_reach.bot.config_secrets import secrets_in
-from agent_reach.bot.environment import Environment
-from agent_reach.bot.mistakes import ConfigError as ConfigError
-from agent_reach.bot.mistakes import did_you_mean as did_you_mean
+from agent_reach.bot.config.values import (
+    AgentName,
+    ChannelId,
+    Duration,
+    Members,
+    ModelChoice,
+    Names,
+    RoleName,
+    Scopes,
+    Source,
+    SourceName,
+    Text,
+)
 from agent_reach.bot.models.settings import ModelSettings
 from agent_reach.bot.yaml_file import YamlFile
-from agent_reach.tools.sources.settings import SourceSettings
-
-_KINDS_OF_PEOPLE = ("member", "admin", "guest", "outsider")
-_KINDS_OF_ID = ("group", "department", "user")
-
-
-def _duration(value: object) -> timedelta:
-    if isinstance(value, timedelta):
-        return value
-    text = str(value).replace(" ", "")
-    if re.fullmatch(r"[\d.]+", text):
-        raise ValueError("a bare number could mean seconds, hours or days. Add a unit, as in 30m, 24h or 7d")
-    with suppress(ValueError):
-        if timedelta(0) < (duration := durationpy.from_str(text)) <= timedelta(days=36_500):
-            return duration
-    raise ValueError("write a length of time such as 90s, 30m, 24h or 7d, above zero and under 100 years")
-
-
-def _defined(section: str, name: str, info: ValidationInfo) -> str:
-    """The context is the raw file, so a wrong name is reported even when its section has mistakes of its own."""
-    defined = info.context.get(section, {}) if info.context else None
-    if isinstance(defined, dict) and name not in defined:
-        fix = did_you_mean(name, defined) or f" Add it under `{section}:`."
-        raise ValueError(f'{section.removesuffix("s")} "{name}" is not defined.{fix}')
-    return name
-
-
-def _member(member: str) -> str:
-    kind, _, id = member.partition(":")
-    if member in _KINDS_OF_PEOPLE or (kind in _KINDS_OF_ID and re.fullmatch(r"[\w-]+", id)):
-        return member
-    hint = did_you_mean(member, [f"{each}:{id}" for each in _KINDS_OF_ID if id.isalnum()] or _KINDS_OF_PEOPLE)
-    raise ValueError(f"write {', '.join(_KINDS_OF_PEOPLE)}, or an id as group:ID, department:ID or user:ID.{hint}")
-
-
-def _scope(scope: str) -> str:
-    resource, colon, access = scope.rpartition(":")
-    if colon and not (resource and access in ("read", "write", "*")):
-        hint = did_you_mean(scope, [f"{resource}:read", f"{resource}:write"]) if resource else ""
-        raise ValueError(f"write resource:read, resource:write, resource:* or a tool as source.tool.{hint}")
-    return scope
-
-
-def _source_name(name: str) -> str:
-    if name == "reach":
-        raise ValueError('"reach" is the source of the built-in tools. Choose another name')
-    if not re.fullmatch(r"[\w-]+", name):
-        raise ValueError("a source's name holds only letters, digits, _ and -")
-    return name
-
-
-def _source(source: SourceSettings, info: ValidationInfo) -> SourceSettings:
-    if source.summarise_with:
-        _defined("models", source.summarise_with, info)
-    return source
-
-
-def _channel_id(channel: str) -> str:
-    if not re.fullmatch(r"[A-Z][A-Z0-9_]+|oc_\w+", channel):
-        raise ValueError("use the channel's id rather than its name: C0123ABCD on Slack, or oc_… on Feishu")
-    return channel
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Names = Annotated[list[Text], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
-Duration = Annotated[
-    timedelta,
-    BeforeValidator(_duration, json_schema_input_type=str),
-    PlainSerializer(lambda duration: durationpy.to_str(duration, extended=True), when_used="json"),
-]
-ChannelId = Annotated[str, AfterValidator(_channel_id)]
-RoleName = Annotated[str, AfterValidator(lambda name, info: _defined("roles", name, info))]
-AgentName = Annotated[str, AfterValidator(lambda name, info: _defined("agents", name, info))]
-ModelName = Annotated[str, AfterValidator(lambda name, info: _defined("models", name, info))]
-ModelChoice = Annotated[
-    Annotated[ModelName, Tag("by name")] | Annotated[ModelSettings, Tag("in full")],
-    Discriminator(lambda value: "in full" if isinstance(value, dict | ModelSettings) else "by name"),
-]
 
 
 class _Section(BaseModel):
@@ -132,10 +49,10 @@ class Listen(_Section):
 
 
 class RoleSettings(_Section):
-    members: Annotated[list[Annotated[str, AfterValidator(_member)]], BeforeValidator(_listed)] = []
+    members: Members = []
     """Who holds the role: member, admin, guest, outsider, group:ID, department:ID or user:ID. Admins are members too.
     Empty for a role that only `on_post` or `reach mcp` uses."""
-    scopes: Annotated[list[Annotated[Text, AfterValidator(_scope)]], BeforeValidator(_listed)] = []
+    scopes: Scopes = []
     """What they may call: resource:read, resource:write, resource:*, one tool as source.tool, or * for everything."""
 
 
@@ -264,7 +181,7 @@ class Config(_Section):
     """Where to serve webhooks, /healthz, /readyz and /metrics, as host:port."""
     database: str = Field(default="sqlite:///reach.db", repr=False)
     """A sqlite:/// or postgresql:// URL. A SQLite path is relative to this file."""
-    sources: dict[Annotated[str, AfterValidator(_source_name)], Annotated[SourceSettings, AfterValidator(_source)]] = {}
+    sources: dict[SourceName, Source] = {}
     """Where tools come from, by name. A tool's full name is source.tool."""
     roles: dict[str, RoleSettings] = {}
     """Who may call what. A person with no role may call nothing."""
@@ -328,57 +245,3 @@ class Config(_Section):
         if pem and "PRIVATE KEY-----" not in pem:
             raise ValueError("give the private key itself, in PEM form, rather than a path or a public key")
         return SecretStr(pem) if pem else None
-
-
-def load_config(path: Path, overrides: Mapping[str, Any] | None = None, *, ignore: Collection[str] = ()) -> Config:
-    """Raises `ConfigError` with every mistake.
-
-    Top-level keys in `overrides` are replaced, and those in `ignore` left out, before variables are filled in.
-    """
-    folder = path.absolute().parent
-    file = YamlFile(path)
-    environment = Environment(folder / ".env")
-    for key in (*ignore, *(overrides or ())):
-        file.forget(key)
-    if isinstance(file.data, dict):
-        file.data |= overrides or {}
-    environment.expand(file)
-    try:
-        # A name can't be checked against a section that was left out.
-        config = file.validate(Config, dict.fromkeys(ignore) | file.data if isinstance(file.data, dict) else None)
-    except ConfigError as error:
-        raise ConfigError([*environment.mistakes, *map(environment.conceal, error.mistakes)]) from None
-    if environment.mistakes:
-        raise ConfigError(environment.mistakes)
-    config = config.model_copy(update=_anchored_paths(config, folder))
-    config._folder, config._file, config._secrets = folder, file, secrets_in(config, environment.used)
-    return config
-
-
-def _anchored_paths(config: Config, folder: Path) -> dict[str, Any]:
-    return {
-        "database": _anchored(config.database, folder),
-        "model": _anchored_model(config.model, folder),
-        "models": {name: _anchored_model(model, folder) for name, model in config.models.items()},
-        "agents": {
-            name: agent.model_copy(update={"model": _anchored_model(agent.model, folder)})
-            for name, agent in config.agents.items()
-        },
-    }
-
-
-def _anchored_model(model: ModelSettings | str | None, folder: Path) -> ModelSettings | str | None:
-    """`embedded: a/b` is a Hugging Face id, unless there is such a folder."""
-    if not isinstance(model, ModelSettings):
-        return model
-    embedded = model.embedded
-    if embedded and ((folder / embedded).is_dir() or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", embedded)):
-        embedded = str(folder / Path(embedded).expanduser())
-    return model.model_copy(update={"embedded": embedded, "fallback": _anchored_model(model.fallback, folder)})
-
-
-def _anchored(database: str, folder: Path) -> str:
-    scheme, _, path = database.partition(":///")
-    if not scheme.startswith("sqlite") or path.startswith(":memory:"):
-        return database
-    return f"{scheme}:///{folder / Path(path).expanduser()}"

@@ -1,0 +1,25 @@
+"""reach.yml: its keys, and how it is read."""
+
+from agent_reach.bot.config.loading import load_config
+from agent_reach.bot.config.schema import (
+    AgentSettings,
+    ChannelSettings,
+    Config,
+    Limits,
+    OnPost,
+    Retention,
+    RuleSettings,
+)
+from agent_reach.bot.mistakes import ConfigError
+
+__all__ = [
+    "AgentSettings",
+    "ChannelSettings",
+    "Config",
+    "ConfigError",
+    "Limits",
+    "OnPost",
+    "Retention",
+    "RuleSettings",
+    "load_config",
+]
