@@ -67,6 +67,8 @@ def _within(office: "Office", test: Callable[..., Awaitable[None]]) -> Callable[
         __tracebackhide__ = True
         try:
             async with office.chat, office.open(**only_chat(office.chat)):
+                for model in office.app.bot.agent_models.values():
+                    await model.ready()  # A slow first import of the SDK mustn't eat into the scene's waits.
                 await test(**fixtures)
         except (ConfigError, SourceError) as mistake:
             raise pytest.fail.Exception(str(mistake), pytrace=False) from None
