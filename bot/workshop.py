@@ -36,7 +36,7 @@ class Workshop:
 async def open_workshop(config: Config) -> AsyncIterator[Workshop]:
     async with AsyncExitStack() as stack:
         redactor, signer = Redactor(config.secrets), load_signer(config)
-        catalogue = Catalogue(config.sources, config.folder)
+        catalogue = Catalogue(config.sources, config.folder, config.locate)
         await catalogue.open()
         stack.push_async_callback(catalogue.close)
         for problem in catalogue.problems:

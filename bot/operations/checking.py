@@ -84,7 +84,7 @@ def _load(path: Path) -> tuple[Config | None, set[str], list[str]]:
 
 async def _tools(config: Config) -> list[Finding]:
     findings = await _companions(config)
-    catalogue = Catalogue(config.sources, config.folder)
+    catalogue = Catalogue(config.sources, config.folder, config.locate)
     try:
         await catalogue.open()
     except SourceError as error:

@@ -3,6 +3,7 @@ import pytest
 from agent_reach.bot.app import open_workshop
 from agent_reach.bot.config import ConfigError, load_config
 from agent_reach.bot.testing.model import ScriptedModel
+from agent_reach.tools.embeddings import Embedder
 from tests.conftest import LAB
 
 
@@ -81,3 +82,17 @@ def test_an_embedded_folder_is_relative_to_the_file(reach, tmp_path):
     reach.configure("", model={"embedded": "owner/name", "fallback": {"embedded": "models/small"}})
     model = load_config(reach.config).model
     assert (model.embedded, model.fallback.embedded) == ("owner/name", str(tmp_path / "models/small"))
+
+
+async def test_the_embedder_is_loaded_only_if_asked_for_and_a_failure_names_the_key(reach, monkeypatch):
+    def fail():
+        raise OSError("No route to the hub.")
+
+    monkeypatch.setattr(Embedder, "load", fail)
+    reach.configure(LAB)
+    async with open_workshop(load_config(reach.config)):
+        pass
+    reach.configure(LAB, embeddings=True)
+    with pytest.raises(ConfigError, match=r"`embeddings: false`\. No route"):
+        async with open_workshop(load_config(reach.config)):
+            pass
