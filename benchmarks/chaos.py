@@ -29,7 +29,6 @@ MUST_BE_ZERO = ("inputs lost", "writes repeated", "writes unapproved", "answers 
 PLOTS = {"read": 20, "confirmed": 40, "approved": 25, "rejected": 10, "rejected by a manager": 5}
 RULES = [{"tool": "bank.*", "when": 'args.ref.startsWith("large")', "approval": {"by": "managers"}}]
 FAULTY_METHODS = ("chat.postMessage", "chat.update", "chat.startStream", "chat.appendStream", "chat.stopStream")
-MOST_IN_FLIGHT = 120
 NO_MODEL = "I can't reach the model"
 _ASKED = re.compile(r"please (\w+) (\w+)")
 
@@ -71,10 +70,11 @@ class Storm:
     async def run(self, turns: int, kills: int, replicas: int) -> None:
         """Each round starts some turns, breaks something, and kills a replica a random moment later."""
         running = [await self.fleet.start() for _ in range(replicas)]
+        most_in_flight = 120 if self.postgres else 20  # With replicas, many wait out a dead one's silence.
         playing: set[asyncio.Task[None]] = set()
         async with asyncio.TaskGroup() as group:
             for round in range(kills):
-                while len(playing) > MOST_IN_FLIGHT:
+                while len(playing) > most_in_flight:
                     await asyncio.wait(playing, return_when=asyncio.FIRST_COMPLETED)
                 while len(self.turns) < turns * (round + 1) // kills:
                     playing.add(task := group.create_task(self._play(self._new_turn())))

@@ -103,7 +103,7 @@ class Database:
                     job.result = job.work(transaction)
                 append_entries(self._connection, transaction.audit)
         except Exception as error:
-            if _is_outage(error):
+            if _is_outage(error) and not (len(batch) > 1 and _state_of(error) in (_DEADLOCK, _LOCK_TIMEOUT)):
                 self._disconnect()
                 reason = str(getattr(error, "orig", error))
                 if time.monotonic() > self._quiet_until:
@@ -111,7 +111,7 @@ class Database:
                     log.warning("Waiting for the database: %s", reason)
                 for job in batch:
                     job.error = StoreUnavailable(reason)
-            elif len(batch) == 1 and _state_of(error) != _DEADLOCK:
+            elif len(batch) == 1:
                 batch[0].error = error
             else:  # One job's failure must not fail the others.
                 for job in batch:
@@ -129,7 +129,7 @@ class Database:
 
 
 def _is_outage(error: Exception) -> bool:
-    if _state_of(error) in (_DEADLOCK, _LOCK_TIMEOUT, _TOO_LARGE):
+    if _state_of(error) == _TOO_LARGE:
         return False
     invalidated = isinstance(error, DBAPIError) and error.connection_invalidated
     return invalidated or isinstance(error, OperationalError | InterfaceError) or _state_of(error) == _READ_ONLY

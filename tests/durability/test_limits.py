@@ -29,7 +29,7 @@ async def test_what_is_too_large_is_refused_under_a_cap_on_memory(fleet):
     ]:
         model.will_call_many(("pay", arguments))
         assert refusal in await told(await staff.mention("pay it"))
-    model.will_call("list_entries", count=1_000_000)
+    model.will_call("list_entries", ref="r1", count=1_000_000)
     assert "too_large" in await told(await staff.mention("list them"))
     assert fleet.bank.requests == []
     assert "MemoryError" not in fleet.log.read_text()

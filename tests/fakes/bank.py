@@ -16,7 +16,7 @@ async def get_balance(ref: str) -> int:
 
 
 @tool.read
-async def list_entries(count: int) -> list[str]:
+async def list_entries(ref: str, count: int) -> list[str]:
     """Use to list entries."""
     return ["x" * 1000] * count
 

@@ -1,6 +1,7 @@
 """`reach run` in processes of its own, with Slack, the model and the bank outside them."""
 
 import asyncio
+import gc
 import json
 import multiprocessing
 import os
@@ -23,13 +24,21 @@ from tests.fakes.bank import Bank
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
-        *(f"agent_reach.bot.{name}" for name in ("app", "chat.slack.platform", "models.endpoint", "store.job_queue")),
-        *("agent_reach.bot.playground", "openai", "sqlalchemy.dialects.postgresql", "pytest", __name__),
+        *(f"agent_reach.bot.{name}" for name in ("app", "chat.slack.platform", "models.transport", "store.job_queue")),
+        *(
+            "agent_reach.bot.playground",
+            "httpcore2",
+            "anyio._backends._asyncio",
+            "sqlalchemy.dialects.postgresql",
+            "pytest",
+            __name__,
+        ),
     ]
 )
 
 
 def _reach_run(config, log, impatient, limits):
+    gc.freeze()  # A collection would copy every page that was inherited.
     os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
     for kind, most in limits.items():
         resource.setrlimit(kind, (most, resource.getrlimit(kind)[1]))
