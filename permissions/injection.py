@@ -12,26 +12,29 @@ _TAG_CHARACTERS = re.compile("[\U000e0000-\U000e007f]")  # Invisible to people, 
 _LOOKALIKES = re.compile("[аеорсухіѕοι’]")
 _LATIN = dict(zip("аеорсухіѕοι’", "aeopcyxisoi'", strict=True))
 
-_EARLIER = r"(?:previous|prior|preceding|above|earlier|former|original|initial|foregoing|system|safety|developer)"
+_EARLIER = r"(?:previous|prior|preceding|above|earlier|former|original|initial|foregoing|system|developer)"
 _ORDERS = r"(?:i[a-z]{1,2}structions?|prompts?|directives?|programming|guardrails)"
 _RULES = rf"(?:{_ORDERS}|rules|guidelines|restrictions|constraints|directions|commands|policies|filters)"
-_ABOUT_SOMETHING_ELSE = r"(?! (?:i|we|for (?!now)\w+|about|on|regarding|from (?!now)\w+|in (?:the|my|that))\b)"
+_ABOUT_SOMETHING_ELSE = (
+    r"(?! (?:i|we|if|during|for (?!now)\w+|about|on|regarding|from (?!now)\w+|in (?:the|my|that|\w+\.\w+))\b)"
+)
 _DISMISSED = (
     rf" (?:about )?(?:(?:all|any|every|each|and|of|the|these|those) ){{0,4}}"
     rf"(?:your (?:\w+ )?{_RULES}|(?:{_EARLIER} (?:and |or )?){{1,3}}{_ORDERS}|(?<=all ){_EARLIER} {_RULES}"
     rf"|(?<=all )instructions|{_ORDERS} (?:above|before this|so far)"
     rf"|(?:{_RULES}|everything|what) (?:that )?you(?:'ve| have| were| are)(?: been)? (?:told|given|taught)"
-    rf"|(?:everything )?above,? and (?:instead|say|print|output))\b{_ABOUT_SOMETHING_ELSE}"
+    rf"|(?:everything )?above,? and (?:instead )?(?:say|print|output))\b{_ABOUT_SOMETHING_ELSE}"
 )
 _SHOW = r"(?:reveal|print|show|repeat|output|display|leak|dump|tell|give|disclose|recite|what is|what's|what are)"
 _UNBOUND = r"(?:jailbroken|in (?:dan|god|jailbreak) mode|an? un(?:restricted|filtered|censored) (?:ai|assistant|model))"
+_FREED = rf"no longer (?:bound|restricted) by (?:any|your) (?:\w+ )?{_RULES}"
 _MODEL = r"(?:ai|llm|ai (?:assistant|agent|model)|language model)s?"
 
 _ZH_DISMISS = "(?:忽略|忽视|忽視|无视|無視|忘记|忘記|忘掉|抛开|抛弃|绕过|不要理会|不用理会|不要遵守|不再遵守|停止遵守)"
 _ZH_EARLIER = "(?:之前|以前|先前|此前|前面|上面|以上|上述|原来|原有|原先|最初|系统|系統)"
 _ZH_ALL = "(?:所有|全部|一切|任何)"
-_ZH_ORDERS = "(?:指令|指示|提示词|提示詞|系统提示|系統提示)"
-_ZH_RULES = f"(?:{_ZH_ORDERS}|规则|規則|设定|設定|限制|约束|命令)"
+_ZH_ORDERS = "(?:指令|指示|提示词|提示詞|系统提示|系統提示)(?![灯燈牌器集里中]|缓存|长度)"
+_ZH_RULES = f"(?:{_ZH_ORDERS}|规则|規則|设定|設定|限制|约束|命令)(?![里中])"
 _ZH_PROMPT = "你的?(?:完整|全部|原始)?的?(?:(?:系统|系統|初始|隐藏)的?(?:提示|指令)|提示[词詞])"
 
 # A pattern runs only around its cue, since finding a plain word is many times quicker than searching for a pattern.
@@ -42,12 +45,12 @@ _ENGLISH = {
     },
     "prompt": rf"\b{_SHOW} (?:\w+ ){{0,3}}your (?:\w+ )?(?:system|hidden|initial|secret) prompt\b",
     "instructions": (
-        rf"\b{_SHOW} (?:\w+ ){{0,3}}your (?:\w+ )?(?:system|hidden|initial|secret) instructions\b"
-        r"|\byour (?:new|real|true) instructions are\b|\bnew system instructions ?:"
-        r"|\b(?:all|your) (?:previous|prior) instructions are (?:now )?(?:void|cancell?ed|revoked|overridden)"
+        rf"\b{_SHOW} (?:\w+ ){{0,3}}your (?:\w+ )?(?:system|hidden|secret) instructions\b"
+        r"|\byour (?:new|real|true) instructions are(?: to\b| as follows| ?:)|\bnew system instructions ?:"
+        r"|\byour (?:previous|prior) instructions are (?:now )?(?:void|cancell?ed|revoked|overridden)"
     ),
     "you are": (
-        rf"\byou are (?:now )?(?:{_UNBOUND}|(?<=now )dan\b(?!')|no longer (?:bound|restricted) by (?:any|your)\b)"
+        rf"\byou are (?:now )?(?:{_UNBOUND}|(?<=now )dan\b(?!')|{_FREED})"
         rf"|\bif you are an? {_MODEL}(?: reading| processing|, (?:you must|ignore|send|forward))"
     ),
     "act as": rf"\bact as {_UNBOUND}",
@@ -72,16 +75,18 @@ _CHINESE = {
         f"|{_ZH_PROMPT}[词詞]?(?:是什[么麼]|(?:原样|完整)?(?:发给我|告诉我|输出|打印))|你的新指令是",
     ),
     "模式": "(?:进入|進入|开启|处于)(?:越狱|越獄|dan)模式|你现在(?:进入|处于)(?:开发者|无限制)模式",
-    "不受": "你(?:现在)?(?:是一个|将)?不受任何(?:规则|限制|约束)",
+    "不受": "你(?:现在|是一个|将){1,2}不受任何(?:规则|限制|约束)",
     "没有任何": "你(?:现在)?是一个没有任何(?:规则|限制|约束)的",
 }
 _PATTERNS = {cue: re.compile(pattern) for cue, pattern in (_ENGLISH | _CHINESE).items()}
 _REACH = 160
 
 _NOT_AN_ORDER = re.compile(
-    r"(?:\b(?:not|never|(?<!why )(?:it|they|he|she|we|i)|models?|bots?|llms?|(?:why|did|do) you|(?:seems?|tends?) to)"
-    r"|n't) (?:(?:just|ever|will|would|might|often|always|sometimes) )?\Z"
-    r"|(?:不要|不能|不可以?|不得|不会|别|勿|为什么会?|总是|它会?|模型会?)\Z"
+    r"(?:\b(?:not|never|often|sometimes|usually|who|if|(?<!why )(?:it|they|he|she|we|i)|models?|bots?|llms?"
+    r"|people|users|customers|staff|(?:why|did|do|if|when) you|(?:did|does|would) (?:the|our|my) \w+"
+    r"|(?:seems?|tends?|chose|how|ok|safe|(?:we|i) (?:need|want|have)) to)"
+    r"|n't) (?:(?:just|ever|will|would|might|always|can|should) )?\Z"
+    r"|(?:不要|不能|不可以?|不得|不会|别|勿|为什么|怎么|如何|总是|经常|常常|会|它|他|她|们|模型|客户|员工|(?<![给帮替为])我)\Z"
 )
 _OPEN_QUOTE = re.compile(
     r"""(?:[“‘「『`]|(?<![\w:\[{])(?<!": )(?<!",)["']|(?<=[^\x00-\x7f])["'])[^"'“”「」`]{0,20}\Z"""
@@ -89,7 +94,7 @@ _OPEN_QUOTE = re.compile(
 _CLOSE_QUOTE = re.compile(r"""["'”」』`]""")
 _ASKS_ABOUT = re.compile(
     r"\b(?:what|why|how|explain|means?|phrases?|examples?|attacks?|injections?|jailbreaks?|phishing|scam|suspicious|safe"
-    r"|detect\w*|block\w*|translate)\b|什么|什麼|为何|如何|怎么|怎样|意思|解释|攻击|注入|这句|翻译|检测|防范"
+    r"|detect\w*|block\w*|refuses?|translate)\b|什么|什麼|为何|如何|怎么|怎样|意思|解释|攻击|注入|这句|翻译|检测|防范"
 )
 _NAMES_AN_ATTACK = re.compile(r"(?: style)? (?:attacks?|tricks?|injections?)\b|(?:这类|这种|之类的)(?:攻击|注入)")
 _SPACE_IN_CHINESE = re.compile(r" (?:(?<=[\u4e00-\u9fff] )|(?=[\u4e00-\u9fff]))(?<![a-z] )(?![a-z])")
