@@ -34,6 +34,8 @@ _ODD_SPACES = "this line is indented with non-breaking or full-width spaces. Use
 _SYNTAX_FIXES = {
     r"^ *\t|^ *-\t": "YAML can't be indented with tabs. Use spaces.",
     r"^ *[\xa0\u3000]": _ODD_SPACES,
+    r"^[\s-]*[\w.]+:[\xa0\u3000]": "the space after this colon is non-breaking or full-width. Use an ordinary one.",
+    r"^```": "this line is a Markdown code fence. Remove it, and the one at the end.",
     r"^[\s-]*[\w.]+：": "this key ends in a full-width colon. Use : and a space.",
     r"[:-] +!": _TAG,
     r'"[^"]*\\': _BACKSLASH,
@@ -274,7 +276,9 @@ def _syntax_mistake(error: yaml.YAMLError, text: str) -> tuple[int, str]:
     suspects = [mark.line for mark in (error.problem_mark, error.context_mark) if mark and mark.line < len(lines)]
     if "quoted scalar" in (error.context or "") or "simple key" in (error.context or ""):
         suspects.reverse()  # The parser notices only further down.
-    for suspect in suspects:
+    # A key with no proper space after its colon reads as text, until the next key.
+    above = [line - 1 for line in suspects[:1] if line and re.match(r"[\s-]*[\w.]+(:[^ ]|：)", lines[line - 1])]
+    for suspect in (*suspects, *above):
         for sign, fix in _SYNTAX_FIXES.items():
             if re.search(sign, lines[suspect][:500]):
                 return suspect + 1, fix

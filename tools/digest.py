@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from agent_reach.tools.plain import outweighs
 from agent_reach.tools.results import Result
 from agent_reach.tools.tables.statistics import statistics_of
 from agent_reach.tools.tables.table import Table, as_table
@@ -24,9 +25,10 @@ class Digest:
 
 def digest(result: Result, tokens: int, result_id: str) -> Digest:
     """Never over `tokens`, provided that an empty envelope fits, which takes 25."""
-    text = _envelope(result.status, result.data, result.error_code, result.human_message)
-    if _fits(text, tokens):
-        return Digest(text, whole=True)
+    if not outweighs(result.data, tokens * MOST_CHARACTERS_PER_TOKEN):
+        text = _envelope(result.status, result.data, result.error_code, result.human_message)
+        if _fits(text, tokens):
+            return Digest(text, whole=True)
 
     note = f"Shortened. The whole is stored as result_id {result_id}: use reach.read_result or reach.query_result."
     code = _outline(result.error_code, tokens // 8)

@@ -1,5 +1,6 @@
 """Compares texts by meaning, with a small English model. It needs the `embeddings` extra."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Self
 
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 _MOST_TOKENS = 128
+_MOST_CHARACTERS = 2000
+_VALUE = re.compile(r"""https?://\S+|(?<!\w)'[^']{1,80}'(?!\w)|"[^"]{1,80}"|(?<!\S)\S*\d\S*""")
+"""Addresses, quotations and figures, which are mostly arguments and say little of which tool takes them."""
 
 
 class Embedder:
@@ -60,7 +64,9 @@ class Embedder:
         def similarities(query: str) -> list[float]:
             if not any(map(str.isalpha, _english(query))):
                 return [0.0] * len(vectors)
-            return list((vectors @ self._vector((query,))).tolist())
+            query = query[:_MOST_CHARACTERS]
+            wordings = dict.fromkeys((query, _VALUE.sub(" ", query)))
+            return list((vectors @ self._vector(list(wordings))).tolist())
 
         return similarities
 

@@ -18,6 +18,8 @@ def read_file(file: File) -> Any:
     """Plain JSON: `{columns, rows}` for a table, `{sheets: {name: table}}` for several, and a string for the rest."""
     suffix = PurePath(file.name).suffix.lower()
     try:
+        if not file.content:
+            raise ToolError("It is empty.")
         if file.content.startswith(b"PK\x03\x04") and suffix in (".xlsx", ".xlsm", ".xls", ".csv", ""):
             return read_workbook(file.content)
         if suffix == ".pdf" or file.content.startswith(b"%PDF-"):

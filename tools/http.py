@@ -147,9 +147,7 @@ class Http:
                 if (content := await _content(reply)) is None:
                     self._has_written |= method not in _SAFE_METHODS
                     raise self._failure(f"{url.host} answered with more than {MAX_RESULT_BYTES // 10**6} MB.")
-                reply._body = (
-                    content  # aiohttp can't limit `read`, and names the encoding only once it has a body.
-                )
+                reply._body = content  # aiohttp can't limit `read`, and names the encoding only once it has a body.
                 return Response(str(url), reply.status, reply.headers, content, reply.get_encoding())
         except aiohttp.ClientConnectorError as error:
             raise Unreachable(f"Could not connect to {url.host}.", sent=self._has_written) from error

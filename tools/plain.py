@@ -15,6 +15,8 @@ from agent_reach.tools.results import MAX_RESULT_BYTES, BadResult, TooLarge
 
 MAX_DEPTH = 64
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_LEAST_BYTES = {str: 1, list: 2, dict: 5}
+"""What each character, item and field adds to JSON."""
 
 
 def outweighs(value: Any, limit: int) -> bool:
@@ -24,13 +26,12 @@ def outweighs(value: Any, limit: int) -> bool:
         below: list[Any] = []
         for each in level:
             kind = type(each)
-            if kind is str:
-                limit -= len(each)
-            elif kind is list or kind is dict:
-                limit -= 3 * len(each)
-                below += each.values() if kind is dict else each
-            if limit < 0:
+            if kind not in _LEAST_BYTES:
+                continue
+            if (limit := limit - _LEAST_BYTES[kind] * len(each)) < 0:
                 return True
+            if kind is not str:
+                below += each.values() if kind is dict else each
         if not (level := below):
             break
     return False

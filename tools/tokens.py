@@ -5,6 +5,8 @@ import string
 from bisect import bisect_right
 from typing import Any
 
+from agent_reach.tools.plain import outweighs
+
 compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
 
 MOST_CHARACTERS_PER_TOKEN = 20
@@ -47,9 +49,11 @@ def count_tokens(text: str) -> int:
 
 
 def cost_of(value: Any, limit: int) -> int:
-    """The tokens of a value as one item of a JSON list. Past the limit, counting stops and the figure is too low."""
+    """The tokens of a value as one item of a JSON list. Past the limit, it is just some figure above the limit."""
     longest = (max(limit, 0) + 1) * MOST_CHARACTERS_PER_TOKEN
-    return count_tokens(compact_json(value[:longest] if isinstance(value, str | list) else value)[:longest]) + 1
+    if outweighs(value, longest):
+        return longest
+    return count_tokens(compact_json(value)[:longest]) + 1
 
 
 def characters_within(text: str, tokens: int) -> int:

@@ -4,6 +4,8 @@ from datetime import timedelta
 import pytest
 
 from agent_reach.bot.config import Config, ConfigError, load_config
+from agent_reach.tools.catalogue import Catalogue
+from agent_reach.tools.sources.source import SourceError
 
 
 @pytest.fixture
@@ -70,6 +72,10 @@ instructions: ${NO_1}
         ("sources: {a: {python: a.py, settings: {dry_run: no}}}", "text or a switch"),
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12)), "aliases repeat"),
         ("a: " + "[" * 50 + "]" * 50, "nested"),
+        ("model:\n  name:\xa0a\n  api_key: b", ":2: the space after this colon"),
+        ("model:\n  name:a\n  api_key: b", ":2: write `key: value`"),
+        ("```yaml\nlisten: 1\n```", ":1: this line is a Markdown code fence"),
+        ("sources: {reach: {python: a.py}}", "built-in"),
         ("- a", "the file should be keys and values"),
     ],
 )
@@ -119,4 +125,28 @@ def test_no_mistake_shows_a_secret(load, text):
 
 
 def test_the_schema_describes_every_key():
-    assert all(key["description"] for key in Config.model_json_schema()["properties"].values())
+    schema = Config.model_json_schema()
+    sections = [schema, *(schema["$defs"][name] for name in ("SourceSettings", "Override", "McpSettings", "Isolation"))]
+    assert all(key["description"] for section in sections for key in section["properties"].values())
+
+
+def test_printing_the_configuration_shows_no_secret(load):
+    config = load("""
+sources:
+  a: {mcp: {command: [x, --key, hush], env: {A: hush}}, settings: {b: hush}}
+  b: {mcp: {url: "https://example.com/hush", headers: {A: hush}}}
+  c: {sql: "postgresql://me:hush@host/db", tables: [a]}
+  d: {openapi: a.yml, token: hush, headers: {A: hush}, base_url: "https://me:hush@example.com"}
+""")
+    assert "hush" not in f"{config} {config!r}"
+
+
+async def test_every_mistake_in_overrides_has_its_line(load, tmp_path):
+    (tmp_path / "shop.py").write_text("from agent_reach.tools import tool\n@tool.write\ndef ship(): ...")
+    config = load("sources:\n a:\n  python: shop.py\n  overrides:\n   ship:\n    cache: 5\n   shp: {timeout: 1}")
+    with pytest.raises(SourceError) as error:
+        await Catalogue(config.sources, config.folder, config.locate).open()
+    assert str(error.value).splitlines() == [
+        "reach.yml:6: a.ship is a write, so it cannot have `cache`.",
+        'reach.yml:7: a has no tool "shp" to override. Did you mean "ship"?',
+    ]

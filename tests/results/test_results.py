@@ -1,5 +1,6 @@
 import io
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given, settings
@@ -80,3 +81,23 @@ def test_exports_hold_no_formula():
 @pytest.mark.parametrize("kind", ["bar", "line", "pie"])
 def test_chart_text_is_not_mathtext(kind):
     assert to_chart(Table(["x", "y"], [[r"$\no$", 1], ["b", 2]]), kind, "x", "y", r"$\no$").startswith(b"\x89PNG")
+
+
+def test_charts_drawn_at_once_are_the_same_as_those_drawn_alone():
+    def draw(name):
+        return to_chart(Table(["x", "y"], [[name, len(name)]]), "pie", "x", "y")
+
+    alone = [draw("a"), draw("bb")]
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(draw, ["a", "bb"])) == alone
+    assert alone[0] != alone[1]
+
+
+def test_statistics_cover_each_kind_of_column():
+    rows = [{"n": n, "paid": n < 100, "price": "0.10", "mixed": n or "?"} for n in range(300)]
+    assert json.loads(digest(Result("success", rows), 400, "r1").text)["data"]["statistics"] == {
+        "n": {"min": 0, "max": 299, "sum": 44850, "mean": 149.5},
+        "price": {"min": 0.1, "max": 0.1, "sum": 30, "mean": 0.1},
+        "paid": {"counts": {"false": 200, "true": 100}},
+        "mixed": {"distinct": 300},
+    }

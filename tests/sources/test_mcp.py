@@ -12,6 +12,7 @@ import uvicorn
 from aiohttp import web
 from mcp.server.mcpserver import Context, MCPServer
 
+from agent_reach.tools.results import MAX_RESULT_BYTES
 from tests.fakes import mcp_server
 
 COMMAND = [sys.executable, "-I", mcp_server.__file__, "tools.json"]
@@ -261,3 +262,20 @@ async def test_refused_credentials_are_named(bench):
 
     await bench.open(mcp={"url": await bench.serve(refuse)})
     assert "refused the credentials" in bench.problems
+
+
+@pytest.mark.parametrize(("kind", "frame"), [("application/json", "{}"), ("text/event-stream", "data: {}\n\n")])
+async def test_a_large_answer_over_http_is_read_up_to_the_limit(bench, kind, frame):
+    async def handle(request):
+        message = await request.json()
+        if message["method"] != "tools/call":
+            return await server.handle(request)
+        reply = json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": text("?")})
+        return web.Response(
+            text=frame.format(reply).replace("?", "x" * message["params"]["arguments"]["size"]), content_type=kind
+        )
+
+    server = OldHttpServer(bench)
+    await bench.open(mcp={"url": await bench.serve(posts_to(handle))}, read=["*"], overrides={"act": {"timeout": 60}})
+    assert "larger than 25 MB" in (await bench.call("act", size=MAX_RESULT_BYTES)).human_message
+    assert len((await bench.call("act", size=2_000_000)).data) == 2_000_000

@@ -32,9 +32,10 @@ async def test_a_page_is_given_as_a_reader_sees_it(bench):
         ("<meta charset=gbk><p>价格".encode("gbk"), "text/html", "价格"),
         (b"<div>" * 5000 + b"deep", "text/html", "deep"),
         (b"just text", "text/plain", "just text"),
+        ("价格".encode("gbk"), "text/plain;Charset=gbk", "价格"),
         (b'{"price": 9}', "application/json", "price"),
     ],
-    ids=["declared encoding", "unclosed tags", "text", "json"],
+    ids=["declared encoding", "unclosed tags", "text", "text in GBK", "json"],
 )
 async def test_other_pages(bench, body, kind, says):
     url = await site(bench, lambda: web.Response(body=body, content_type=kind))

@@ -4,12 +4,14 @@ import threading
 import time
 from dataclasses import replace
 from decimal import Decimal
+from threading import get_ident
+from typing import Annotated
 from urllib.parse import quote
 
 import jwt
 import pytest
 import time_machine
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from agent_reach.tools import Context, Pending, ToolError, Unreachable, tool
 from agent_reach.tools.credentials import Signer
@@ -124,6 +126,18 @@ async def test_a_huge_result_is_refused_but_its_write_still_counts_as_done(bench
     assert (await bench.call(scripted(huge)[0])).error_code == "too_large"
     written = await bench.call(scripted(huge, writes=True)[0])
     assert (written.status, written.data) == ("success", None)
+
+
+async def test_a_large_result_is_checked_off_the_event_loop_and_a_huge_one_not_at_all(bench):
+    checked_on = []
+
+    @tool.read
+    def get_pages(count: int) -> Annotated[list[str], AfterValidator(lambda _: checked_on.append(get_ident()))]:
+        return ["x" * 10**6] * count
+
+    assert (await bench.call(tool_of(get_pages), count=100)).error_code == "too_large"
+    assert (await bench.call(tool_of(get_pages), count=1)).status == "success"
+    assert [thread == get_ident() for thread in checked_on] == [False]
 
 
 class Stock(BaseModel):

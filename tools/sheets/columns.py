@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from agent_reach.tools.results import ToolError
@@ -31,6 +31,10 @@ _NAMED_MONTH = (
     re.compile(rf"(?P<b>\d\d?)[- ](?P<a>[A-Za-z]{{3,9}})[- ](?P<year>\d{{4}}|\d\d){_TIME}"),
     re.compile(rf"(?P<a>[A-Za-z]{{3,9}})\.? (?P<b>\d\d?),? (?P<year>\d{{4}}){_TIME}"),
 )
+# Not "spend to date" or "sales per day", which may hold amounts of the same size.
+_NAMES_A_DATE = re.compile(r"day|datetime|date[ _]of[ _].+|(.+[ _-](?<!\bto.)(?<!_to.))?date|.*日期", re.IGNORECASE)
+_EXCEL_DAY_ZERO = datetime(1899, 12, 30)
+_SERIALS_OF_1950_AND_2100 = 18_264, 73_051
 
 
 class _Reading(NamedTuple):
@@ -66,8 +70,26 @@ def read_columns(
                 remarks.append(f"{where} is read as {first.values[doubtful]}, since commas also separate the cells.")
         if first.unit:
             remarks.append(f'Column "{name}" is in {first.unit}.')
-        values.append([first.values.get(cell, cell) for cell in cells])
+        column = [first.values.get(cell, cell) for cell in cells]
+        if not first.unit and _holds_serials(name, column):
+            remarks.append(f'Column "{name}" held spreadsheet day numbers, which are read as dates.')
+            column = [_from_serial(cell) if isinstance(cell, int | float) else cell for cell in column]
+        values.append(column)
     return values, remarks
+
+
+def _holds_serials(name: str, cells: list[Any]) -> bool:
+    """A date that has lost its format is a count of days, as 45688 is 2025-01-31."""
+    if not _NAMES_A_DATE.fullmatch(name):
+        return False
+    first, last = _SERIALS_OF_1950_AND_2100
+    numbers = [cell for cell in cells if isinstance(cell, int | float)]
+    return bool(numbers) and all(first <= number < last for number in numbers)
+
+
+def _from_serial(days: float) -> str:
+    moment = _EXCEL_DAY_ZERO + timedelta(seconds=round(days * 86_400))
+    return (moment.date() if moment.time() == time() else moment).isoformat()
 
 
 def _readings(cells: list[Any]) -> dict[str, _Reading]:

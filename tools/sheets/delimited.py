@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from agent_reach.tools.results import ToolError
-from agent_reach.tools.sheets.layout import MAX_CELLS, TOO_MANY_CELLS, Row, table_from
+from agent_reach.tools.sheets.layout import MAX_CELLS, TOO_MANY_CELLS, Row, cell_of, table_from
 
 _SEPARATORS = "\t;,|"  # A tie goes to the earlier, since commas are also found inside values.
 _DECLARED = re.compile(r'"?sep=(.)"?[,;]*(?=[\r\n])', re.IGNORECASE)
@@ -28,7 +28,7 @@ def read_delimited(text: str) -> dict[str, Any]:
         for row in reader:
             if (cells := cells + (len(row) or 1)) > MAX_CELLS:
                 raise ToolError(TOO_MANY_CELLS)
-            rows.append(Row(line, [cell.strip() or None for cell in row]))
+            rows.append(Row(line, list(map(cell_of, row))))
             line = reader.line_num + 1
     except csv.Error:
         raise ToolError(

@@ -1,6 +1,7 @@
 """Finds the table on a sheet: below any title, above any total, and without the empty rows and columns."""
 
 import re
+import unicodedata
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -35,6 +36,11 @@ class Row(NamedTuple):
         return not any(map(_is_figure, self.filled))
 
 
+def cell_of(text: str) -> str | None:
+    """macOS may save an accent apart from its letter, which would make two groups of one name."""
+    return unicodedata.normalize("NFC", text.strip()) or None
+
+
 def table_from(sheet: list[Row], separator: str | None = None) -> dict[str, Any] | None:
     """`{columns, rows}`, with `notes` for whatever is not data. `separator` is that of a text file."""
     rows = [row for row in sheet if row.cells.count(None) < len(row.cells)]
@@ -45,7 +51,7 @@ def table_from(sheet: list[Row], separator: str | None = None) -> dict[str, Any]
     if _is_data(header):
         header, body = Row(header.line, [None] * len(header.cells)), rows[start:]
     body = [row for row in body if row.cells != header.cells]  # Printed reports repeat the header on each page.
-    if body and body[0].is_all_words and all(map(_UNIT.fullmatch, body[0].filled)):
+    if body and body[0].is_all_words and _is_units(body[0]):
         above, body = [*above, body[0]], body[1:]
     body, below = _without_footer(body, header)
     for row in body if separator else ():
@@ -104,6 +110,11 @@ def _groups_columns(row: Row, later: list[Row]) -> bool:
     if len(later) < 2 or None not in row.cells[1 : later[0].reach] or all(each.is_all_words for each in later[1:3]):
         return False
     return row.is_all_words and later[0].is_all_words and len(later[0].filled) == later[0].reach
+
+
+def _is_units(row: Row) -> bool:
+    given = [cell for cell in row.filled if cell not in ("-", "–", "—")]
+    return bool(given) and all(map(_UNIT.fullmatch, given))
 
 
 def _is_data(row: Row) -> bool:

@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from agent_reach.tools.results import ToolError
-from agent_reach.tools.sheets.layout import MAX_CELLS, TOO_MANY_CELLS, Row, table_from
+from agent_reach.tools.sheets.layout import MAX_CELLS, TOO_MANY_CELLS, Row, cell_of, table_from
 
 MAX_UNPACKED_MEGABYTES = 100
 
@@ -64,7 +64,7 @@ def _sheets(content: bytes) -> dict[str, list[Row]]:
 def _value(cell: Any) -> Any:
     match value := cell.value:
         case str():
-            return value.strip() or None
+            return cell_of(value)
         case datetime() if value.time() == time():
             return value.date().isoformat()
         case date() | time():

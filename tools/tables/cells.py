@@ -3,8 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
-from decimal import Context, Decimal
-from functools import reduce
+from decimal import Context, Decimal, localcontext
 from typing import Any
 
 from agent_reach.tools.tokens import compact_json
@@ -34,7 +33,8 @@ def text_in(cell: Any) -> str:
 
 
 def total(numbers: Iterable[Decimal]) -> Decimal:
-    return reduce(_EXACT.add, numbers, Decimal(0))
+    with localcontext(_EXACT):
+        return Decimal(sum(numbers))
 
 
 def mean(numbers: list[Decimal]) -> Decimal:

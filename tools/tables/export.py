@@ -71,7 +71,8 @@ def to_xlsx(table: Table) -> bytes:
         if isinstance(value, str) and _DATE.fullmatch(value):
             with suppress(ValueError):
                 return date.fromisoformat(value)
-        return text_cell(text_in(value))
+        text = text_in(value)
+        return text if text[0].isalnum() and text.isprintable() else text_cell(text)  # A bare value is quicker.
 
     header = [text_cell(name) for name in table.columns]
     for cell in header:
