@@ -35,7 +35,7 @@ bot/agent/gate.py:
   a card once shown must be answered: ["case Run() if call.consent is None:", "case Run():", test_checks]
   an app's post can't be asked: ["case Ask() if call.request.role:", "case Ask() if False:", test_checks]
   the expiry timer: ['desk.journal.set_timer(f"expire:{call.id}", consent.expires_at, Alarm(call.id, "expire"))', pass, expires_after]
-  an undo needs its approvers: ["if call.undoes and not ask.requirements and", "if call.undoes and", originals_rules]
+  an undo is confirmed before approvers see it: ["if call.undoes and not ask.requirements and", "if call.undoes and", undo_that_needs]
   a hook's error taints: ["if not tool.trusted:", "if False:", test_checks]
 bot/agent/approvals.py:
   the card's revision: ["if revision != call.revision:", "if False:", an_edit_voids]

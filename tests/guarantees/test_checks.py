@@ -86,7 +86,7 @@ async def test_an_edit_cannot_make_a_twin(office):
     assert ["identical request" in whisper.text for whisper in office.support.whispers] == [True]
 
 
-async def test_an_undo_that_waits_is_not_asked_for_twice(open_lab):
+async def test_an_undo_that_needs_approval_is_confirmed_first_and_only_once(open_lab):
     office = await open_lab(rules=[BY_A_MANAGER])
     thread, _ = await confirm(office, SET)
     await office.manager.click(await office.manager.dms.card(), "Approve")
@@ -95,6 +95,7 @@ async def test_an_undo_that_waits_is_not_asked_for_twice(open_lab):
         await office.support.click(receipt, "Undo")
     await office.idle()
     assert sum("Approve" in message.buttons for message in thread.messages) == 1
+    assert "Undo" not in office.manager.dms.text
 
 
 async def test_what_is_settled_stays_settled(office, lab):

@@ -21,8 +21,10 @@ from agent_reach.bot.testing.office import open_office
 from tests.guarantees import company
 from tests.guarantees.hostile_office import HostileOffice
 
-RUNS = int(os.environ.get("REACH_FUZZ_RUNS", "3"))
+RUNS = int(os.environ.get("REACH_FUZZ_RUNS", "4"))
 SEED = int(os.environ.get("REACH_FUZZ_SEED", "1"))
+BATCH = 8
+"""Given more examples at a time, Hypothesis spends most of them on slight variations of one."""
 DEEP_STATES = {
     *("quorum carried", "edit after votes", "click on an edited card", "undo", "move to DM", "share", "Expired"),
     *("confirmed because of taint", "request taken back", "crash in a write", "unknown write proposed again"),
@@ -172,9 +174,12 @@ def test_the_rules_reach_every_deep_state():
 def test_no_guarantee_breaks():
     reached = Counter()
     quietly = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
-    run_state_machine_as_test(
-        seed(SEED)(lambda: Company(reached)),
-        settings=settings(max_examples=RUNS, stateful_step_count=20, phases=[Phase.generate], **quietly),
-    )
+    for first in range(0, RUNS, BATCH):
+        run_state_machine_as_test(
+            seed(f"{SEED}:{first}")(lambda: Company(reached)),
+            settings=settings(
+                max_examples=min(BATCH, RUNS), stateful_step_count=20, phases=[Phase.generate], **quietly
+            ),
+        )
     print(dict(reached.most_common()))
     assert RUNS < 50 or DEEP_STATES - set(reached) == set()
