@@ -234,7 +234,7 @@ class YamlFile:
             value = self._value(next(self._events), (*place, key), line)
             if key in lines:
                 self.report((*place, key), f'"{key}" is already set on line {lines[key]}. Keep one of them.')
-            if mistake := quoting_mistake(key, event.style):
+            if mistake := quoting_mistake(key, event.style or ""):
                 self.report((*place, key), mistake)
             lines[key] = line
             if key == "<<" and not event.style:

@@ -15,7 +15,7 @@ from agent_reach.tools.results import MAX_RESULT_BYTES, BadResult, TooLarge
 
 MAX_DEPTH = 64
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_LEAST_BYTES = {str: 1, list: 2, dict: 5}
+_LEAST_BYTES: dict[type, int] = {str: 1, list: 2, dict: 5}
 """What each character, item and field adds to JSON."""
 
 

@@ -67,3 +67,9 @@ async def test_other_hosts_are_out_of_reach_even_by_redirect(bench):
     for address in (other, url, (bench.folder / "key.pem").as_uri()):
         assert "out of this tool's reach" in (await bench.call("fetch_page", url=address)).human_message
     assert visits == []
+
+
+async def test_what_is_hidden_stays_so_among_unclosed_and_stray_tags(bench):
+    page = "<div hidden><p>a<img>b</span><div>c</div>d</div><img hidden>shown<pre>1<br>2</pre>"
+    url = await site(bench, lambda: web.Response(text=page, content_type="text/html"))
+    assert (await bench.call("fetch_page", url=url)).data == f"{url}\n\nshown\n\n1\n2"
