@@ -234,3 +234,11 @@ async def test_a_database_that_is_down_at_the_start_is_named_and_joins_later(ben
         await asyncio.to_thread(Path(folder, "later").symlink_to, sockets)
         await bench.until(lambda: bench.tools and not bench.problems)
         assert (await ask(bench, "SELECT total FROM payroll")).data == [{"total": 1000}]
+
+
+@pytest.mark.postgres
+async def test_a_decimal_that_a_float_would_change_keeps_its_digits(bench, postgres_url):
+    await bench.open(sql=postgres_url, tables=TABLES)
+    await assert_answers(
+        bench, {"SELECT 1.50 AS a, 1234567890123456.78 AS b": [{"a": 1.5, "b": "1234567890123456.78"}]}
+    )

@@ -187,13 +187,11 @@ def _distinct(names: Iterable[str]) -> list[str]:
 
 def _plain(value: Any) -> Any:
     match value:
-        case Decimal() if value.is_finite():  # As a number, so that it can be summed and charted.
-            return int(value) if value == value.to_integral_value() else float(value)
         case bytes():
             return f"[{len(value)} bytes]"
         case list():
             return [_plain(each) for each in value]
-        case None | str() | int() | float() | dict():
+        case None | str() | int() | float() | Decimal() | dict():
             return value
     return str(value)
 
