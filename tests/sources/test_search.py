@@ -111,3 +111,11 @@ def test_a_tool_whose_whole_name_was_said_beats_its_longer_relatives():
     relatives = [tool("merge_pull", "Merges it."), tool("merge_pull_queue_settings", "Merge rules for pull merging.")]
     index = ToolIndex([*TOOLS, *relatives])
     assert names(index, "merge PR 42", {each.full_name for each in relatives})[0] == "merge_pull"
+
+
+def test_a_request_is_also_embedded_without_its_values():
+    embedded = []
+    index = ToolIndex(TOOLS, Embedder(lambda text: embedded.append(text.split()) or numpy.ones(1)))
+    embedded.clear()
+    index.best("Don't close 'Big sale' SO12 at https://example.com/a", [], 8)
+    assert embedded[1:] == [["Don't", "close", "at"]]

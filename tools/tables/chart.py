@@ -142,7 +142,7 @@ def _dress(axes: "Axes", across: Any, along: Any, x: str, series: _Series, drawn
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
     if len(series) == 1:
-        along.set_label_text(_label(*series))
+        along.set_label_text(_label(next(iter(series))))
     else:
         _legend(axes, drawn, [_label(name) for name in series], loc="upper left", bbox_to_anchor=(1, 1))
 
