@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 
 from sqlalchemy import text
 
@@ -70,11 +71,12 @@ async def approved_write(office: Office, key: str) -> None:
 
 
 async def measure(office: Office, label: str) -> None:
-    turns, homes = [], []
+    turns, cpu, homes = [], [], []
     for n in range(TURNS):
-        began = time.perf_counter()
+        began, used = time.perf_counter(), time.process_time()
         await approved_write(office, f"{label} {n}")
         turns.append(time.perf_counter() - began)
+        cpu.append(time.process_time() - used)
         began = time.perf_counter()
         await office.staff.open_home()
         homes.append(time.perf_counter() - began)
@@ -83,8 +85,8 @@ async def measure(office: Office, label: str) -> None:
     idle = (time.process_time() - began) / IDLE_SECONDS
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(
-        f"{label:>22}: turn {min(turns) * 1000:5.1f} ms, home {min(homes) * 1000:5.1f} ms, "
-        f"idle CPU {idle:.2%}, peak memory {memory:.0f} MB",
+        f"{label:>22}: turn {min(turns) * 1000:5.1f} ms and {median(cpu) * 1000:4.1f} ms of CPU, "
+        f"home {min(homes) * 1000:4.1f} ms, idle CPU {idle:.2%}, peak memory {memory:.0f} MB",
         flush=True,
     )
 

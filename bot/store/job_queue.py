@@ -95,9 +95,9 @@ class QueueDispatcher:
         if await self._database.persist(lambda transaction: transaction.connection.scalar(_DEFER, job)):
             await self._work_from(await self._fetch())
 
-    async def _fetch(self) -> Job | None:
+    async def _fetch(self, boxes: list[str] | None = None) -> Job | None:
         try:
-            job = await self._queue.fetch_job(None, self._id)
+            job = await self._queue.fetch_job(boxes, self._id)
         except IntegrityError as error:  # Another replica took the lock first, or has forgotten this one.
             if isinstance(error.orig, ForeignKeyViolation):
                 self._id = await self._queue.register_worker()
@@ -112,7 +112,7 @@ class QueueDispatcher:
             await asyncio.wait([self._here.running[lane]])
             await self._delete(job)
             self._held.discard(job.id)
-            job = None if self._draining else await self._fetch()
+            job = await self._fetch(["outbox"] if self._draining else None)  # What is left to say may be next.
 
     async def _delete(self, job: Job) -> None:
         with suppress(ProgrammingError):  # It has been taken over.

@@ -223,7 +223,7 @@ async def test_under_real_rate_limits_drafts_and_traces_give_way_to_answers(offi
     assert "ratelimited" not in [call.error for call in slack.calls]
 
 
-@pytest.mark.only("slack", "postgres")
+@pytest.mark.only("slack", "feishu", "postgres")
 @pytest.mark.parametrize("odd", ["\0", "\ud83d"])
 async def test_text_that_cannot_be_stored_as_it_is_poisons_nothing(office, lab, odd):
     await office.chat.change(office.support, name=f"Sup{odd}port")
