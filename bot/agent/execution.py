@@ -11,7 +11,7 @@ from agent_reach.bot.agent.desk import Desk
 from agent_reach.bot.agent.gate import still_allowed, tool_for
 from agent_reach.bot.agent.ledger import move, refuse
 from agent_reach.bot.agent.policy import BUILTIN_SOURCE
-from agent_reach.bot.agent.reading import Excerpt, distrust, excerpt, summary
+from agent_reach.bot.agent.reading import Excerpt, distrust, excerpt, excerpt_of_any_size, summary
 from agent_reach.bot.language import _
 from agent_reach.bot.records import new_id
 from agent_reach.bot.records.call import Call, State
@@ -37,9 +37,10 @@ async def run_read(desk: Desk, call: Call) -> None:
     began = time.perf_counter()
     result = await desk.bot.executor.run(tool, call.arguments, caller)
     call.seconds = round(time.perf_counter() - began, 3)
-    shown = None
     if summariser := desk.bot.summarisers.get(tool.source):
         shown = await summary(desk, result, summariser, history.latest_request(desk.memory))
+    else:
+        shown = await excerpt_of_any_size(desk, _with_edits(call, result))
     _conclude(desk, call, tool, "succeeded" if result.status == "success" else "failed", result, shown)
 
 

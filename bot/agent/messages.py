@@ -76,6 +76,14 @@ def over_allowance(desk: Desk, person: Principal) -> str | None:
     return None
 
 
+def out_of_tokens(desk: Desk, locale: str) -> str | None:
+    limit = desk.bot.config.limits.tokens_per_day
+    if desk.journal.spent_today < limit:
+        return None
+    with speaking(locale):
+        return _("You have used today's {limit} tokens. They renew at 00:00 UTC, and `run` still works.", limit=limit)
+
+
 def remember_request(desk: Desk, words: Words) -> None:
     desk.memory.entries.append(words)
     desk.session.active_at = time.time()
@@ -134,11 +142,8 @@ def _refusal(desk: Desk, message: Message, person: Principal, *, by_model: bool)
         return _("That is over {limit} characters. Attach it as a file instead.", limit=limits.message_characters)
     if len(message.attachments) > MAX_ATTACHMENTS:
         return _("That is over {limit} files in one message.", limit=MAX_ATTACHMENTS)
-    if by_model and desk.journal.spent_today >= limits.tokens_per_day:
-        return _(
-            "You have used today's {limit} tokens. They renew at 00:00 UTC, and `run` still works.",
-            limit=limits.tokens_per_day,
-        )
+    if by_model and (refusal := out_of_tokens(desk, person.identity.locale)):
+        return refusal
     if by_model and (phrase := injection_in(message.text)):
         return _(
             "I stopped here, because “{phrase}” looks like a prompt injection. Ask again without it.",
@@ -174,7 +179,7 @@ def _begin_app_post(desk: Desk, message: Message, on_post: OnPost) -> None:
     """Nobody typed anything, so it runs with a role's scopes, reads only, and all of it is untrusted."""
     request = Request(message.author, "another app", role=on_post.role)
     desk.new_trace = request.trace_id
-    if not desk.bot.allowance.admit(request.user) or desk.journal.spent_today >= desk.bot.config.limits.tokens_per_day:
+    if not desk.bot.allowance.admit(request.user) or out_of_tokens(desk, request.locale):
         desk.audit("turn", request, "refused", channel=desk.place.channel)
         return
     _choose_agent(desk, "")

@@ -33,7 +33,8 @@ def move_to_dm(desk: Desk, step: Step) -> None:
     """End the turn here. It goes on, from these calls, beneath a new message in the DM."""
     turn, request = desk.turn, desk.turn.request
     asked = history.latest_request(desk.memory)[:QUOTED_CHARACTERS]
-    why = Text(text=_("Not everyone there may see the answer, so it is in this thread."), style="small")
+    tools = [tool for exchange in step.exchanges if (tool := desk.bot.toolbox.named(exchange.name))]
+    why = Text(text=_why_moved(desk, tools), style="small")
     opener = Card(title=_("About your request in a channel"), parts=(Text(text=asked), why) if asked else (why,))
     moved = replace(request, moved_from=desk.place)
     arrival = Arrival(moved, deepcopy(desk.memory), desk.session.agent, direct=True, step=step, proposed=turn.proposed)
@@ -42,6 +43,13 @@ def move_to_dm(desk: Desk, step: Step) -> None:
     desk.memory.entries.append(Step("I answered that in a direct message."))
     desk.audit("delivery", request, "moved_to_dm", channel=desk.place.channel)
     turn.then, turn.step, turn.drafted = "end", "", False
+
+
+def _why_moved(desk: Desk, tools: Sequence[Tool]) -> str:
+    if any(map(desk.bot.policy.rules.is_personal, tools)):
+        return _("The answer depends on who asks, so it is in this thread.")
+    scopes = ", ".join(sorted({f"{tool.resource}:read" for tool in tools if tool.source != BUILTIN_SOURCE}))
+    return _("Not everyone who can read that channel holds {scopes}, so the answer is in this thread.", scopes=scopes)
 
 
 async def reworded_on_the_way(desk: Desk) -> bool:

@@ -13,12 +13,13 @@ from agent_reach.bot.chat.platform import PlatformError
 from agent_reach.bot.language import _
 from agent_reach.bot.models.model import Model, ModelUnavailable, Said
 from agent_reach.bot.records import new_id
-from agent_reach.bot.records.memory import Words
+from agent_reach.bot.records.memory import Memory, Words
 from agent_reach.permissions.injection import injection_in
 from agent_reach.tools.context import File
 from agent_reach.tools.digest import digest
 from agent_reach.tools.files import read_file
-from agent_reach.tools.results import Result, ToolError
+from agent_reach.tools.plain import outweighs
+from agent_reach.tools.results import SMALL_RESULT_BYTES, Result, ToolError
 from agent_reach.tools.tables import table_in
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ class Excerpt(NamedTuple):
 def excerpt(desk: Desk, result: Result, tokens: int | None = None) -> Excerpt:
     """As much of a result as the model gets. The whole is stored if that isn't all, or if it is a table."""
     memory, tokens = desk.memory, tokens or desk.bot.config.limits.result_tokens
-    name = f"r{len(memory.results) + 1}"
+    name = _next_result(memory)
     is_table = table_in(result.data) is not None
     if is_table and not result.human_message:
         result = replace(result, human_message=f"result_id: {name}")
@@ -48,9 +49,20 @@ def excerpt(desk: Desk, result: Result, tokens: int | None = None) -> Excerpt:
     return Excerpt(shown.text, name)
 
 
+async def excerpt_of_any_size(desk: Desk, result: Result) -> Excerpt:
+    """A large result is outlined off the event loop, so that it holds up nobody else."""
+    if not outweighs(result.data, SMALL_RESULT_BYTES):
+        return excerpt(desk, result)
+    name, blob = _next_result(desk.memory), new_id("result")
+    desk.memory.results[name], desk.memory.excerpted = blob, True
+    shown = await asyncio.to_thread(digest, result, desk.bot.config.limits.result_tokens, name)
+    desk.journal.keep(blob, File(name, await asyncio.to_thread(to_json, result.data)))
+    return Excerpt(shown.text, name)
+
+
 async def summary(desk: Desk, result: Result, model: Model, request: str) -> Excerpt:
     """Like `excerpt`, but a long text is summarised by a small model rather than cut."""
-    cut, tokens = excerpt(desk, result), desk.bot.config.limits.result_tokens
+    cut, tokens = await excerpt_of_any_size(desk, result), desk.bot.config.limits.result_tokens
     if not isinstance(result.data, str) or (name := cut.stored_as) is None:
         return cut
     task = f"Summarise the text in under {tokens // 2} words. Keep the facts that bear on this request: {request}"
@@ -110,8 +122,8 @@ async def read_attachment(desk: Desk, attachment: Attachment) -> None:
             raise ToolError(_("It is larger than the limit of {megabytes} MB.", megabytes=megabytes))
         file = File(attachment.name, await desk.platform.download(attachment, megabytes * 2**20))
         label += f", id {keep_file(desk, file)}"
-        data = await asyncio.to_thread(read_file, file)
-        content = excerpt(desk, Result("success", desk.bot.redactor.value(data))).text
+        data = await asyncio.to_thread(lambda: desk.bot.redactor.value(read_file(file)))
+        content = (await excerpt_of_any_size(desk, Result("success", data))).text
     except (ToolError, PlatformError) as error:
         content = f"not readable: {error}"
         desk.say(_("I couldn't read {name}. {reason}", name=attachment.name, reason=error))
@@ -125,3 +137,7 @@ def keep_file(desk: Desk, file: File) -> str:
     desk.memory.files[id] = file.name
     desk.journal.keep(id, file)
     return id
+
+
+def _next_result(memory: Memory) -> str:
+    return f"r{len(memory.results) + 1}"

@@ -89,7 +89,7 @@ def table_parts(data: Any) -> tuple[Part, ...]:
     return parts
 
 
-async def post_traces(desk: Desk) -> None:
+async def post_traces(desk: Desk, *, answered: bool) -> None:
     """Bring the trace, and any Approve all button, up to date for each request whose calls have changed."""
     for trace_id, request in desk.touched.items():
         if trace_id != desk.new_trace:
@@ -102,7 +102,12 @@ async def post_traces(desk: Desk) -> None:
             for step in dict.fromkeys(call.step for call in calls if call.has_card):
                 if sum(call.has_card for call in desk.calls_of(step)) > 1:
                     desk.post(f"all:{step}", approve_all_card(desk.calls_of(step)), request, holdings)
-            desk.post(f"trace:{calls[0].id}", _trace(request, calls), request, holdings)
+            first = calls[0]
+            if answered and trace_id == desk.turn.request.trace_id != desk.new_trace:
+                desk.post(f"trace:{first.id}:{first.traces}", None, request)  # It moves down, beneath the answer.
+                first.traces += 1
+                desk.journal.save(first)
+            desk.post(f"trace:{first.id}:{first.traces}", _trace(request, calls), request, holdings)
 
 
 def _trace(request: Request, calls: Sequence[Call]) -> Trace:

@@ -11,7 +11,7 @@ from agent_reach.bot.agent.clicks import begin_click
 from agent_reach.bot.agent.desk import Desk, Services, current_desk
 from agent_reach.bot.agent.ledger import move
 from agent_reach.bot.agent.loop import Ending, run_turn
-from agent_reach.bot.agent.messages import begin_message, begin_rewording
+from agent_reach.bot.agent.messages import begin_message, begin_rewording, out_of_tokens
 from agent_reach.bot.agent.moving import reworded_on_the_way
 from agent_reach.bot.agent.proposals import propose
 from agent_reach.bot.agent.reports import calls_for, post_traces
@@ -67,6 +67,8 @@ async def _handle(desk: Desk) -> None:
     if turn := desk.session.turn:
         await desk.journal.recall(turn.request.trace_id)
         desk.touched[turn.request.trace_id] = turn.request
+        if isinstance(desk.journal.input, Message):  # Its sign is probably still up, and must come down.
+            desk.show_work(desk.journal.input)
     else:
         await _begin(desk)
     if turn := desk.session.turn:
@@ -76,7 +78,7 @@ async def _handle(desk: Desk) -> None:
             with speaking(turn.request.locale):
                 ending = await run_turn(desk)
             await _account_for(desk, turn, ending, time.perf_counter() - began)
-    await post_traces(desk)
+    await post_traces(desk, answered=turn is not None and ending == "answered")
     await desk.journal.finish()
 
 
@@ -104,7 +106,10 @@ async def _arrive(desk: Desk, arrival: Arrival) -> None:
     session.active_at, session.has_floor, session.addressed_by = time.time(), True, frozenset({request.user})
     session.turn = Turn(request, "show_result" if request.by_command else "ask_model", proposed=arrival.proposed)
     desk.new_trace = request.trace_id
-    if arrival.step:
+    if request.schedule and not arrival.step and (refusal := out_of_tokens(desk, request.locale)):
+        desk.say(refusal, request)
+        session.turn = None
+    elif arrival.step:
         session.turn.opened_by = arrival.agent
         with speaking(request.locale):
             if await reworded_on_the_way(desk):

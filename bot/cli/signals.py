@@ -1,6 +1,7 @@
 """Running until Ctrl-C or SIGTERM."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Awaitable, Callable
 
@@ -22,4 +23,6 @@ def run_until_signalled(work: Callable[[asyncio.Event], Awaitable[None]]) -> Non
             signal.signal(number, stop)  # Windows has no `loop.add_signal_handler`.
         await work(stopping)
 
+    # By default, the collector keeps walking the libraries and every turn in flight, which stalls them all.
+    gc.set_threshold(20_000, 20, 20)
     asyncio.run(main())

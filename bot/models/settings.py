@@ -10,13 +10,18 @@ SMALL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 class ModelSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, str_strip_whitespace=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, hide_input_in_errors=True, str_strip_whitespace=True
+    )
 
     name: str = ""
     """The model as the endpoint calls it. On Azure, the deployment."""
     base_url: str = OPENAI_URL
+    """The root of any OpenAI-compatible API."""
     api_key: SecretStr | None = None
+    """The endpoint's key. A server of your own may need none."""
     api: Literal["chat", "responses"] = "chat"
+    """`chat` for Chat Completions, or `responses`."""
     azure_api_version: str | None = None
     """Makes `base_url` an Azure resource, such as https://NAME.openai.azure.com."""
     timeout: float = Field(default=60, gt=0, allow_inf_nan=False)
@@ -26,6 +31,7 @@ class ModelSettings(BaseModel):
     embedded: str | None = None
     """A Hugging Face id or a folder, run in this process instead of at an endpoint."""
     fallback: "ModelSettings | None" = None
+    """Another model, asked when this one fails. It inherits nothing."""
 
     @property
     def label(self) -> str:

@@ -104,6 +104,8 @@ class Call:
     consent: Consent | None = None
     has_card: bool = False
     copies: list[Copy] = field(default_factory=list)
+    traces: int = 0
+    """On the first call of a request: how often its trace has been taken down and posted anew."""
 
     attempts: int = 0
     seconds: float | None = None

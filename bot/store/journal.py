@@ -9,7 +9,7 @@ from sqlalchemy import Connection, TextClause, text
 from agent_reach.bot.chat.events import Message, well_formed
 from agent_reach.bot.records.audit import AuditEntry
 from agent_reach.bot.records.call import OPEN, Call
-from agent_reach.bot.records.inputs import Input
+from agent_reach.bot.records.inputs import Arrival, Input
 from agent_reach.bot.records.post import Post
 from agent_reach.bot.records.schedule import Schedule
 from agent_reach.bot.records.session import Session, place_of
@@ -108,8 +108,9 @@ class Journal:
             calls = _load_calls(connection, _OPEN_CALLS, session=id) if row.body else {}
             stop = (row.stop_user, row.stop_seq)
             journal = cls(database, dispatcher, id, row.version, session, row.seq, input, len(waiting) > 1, stop, calls)
-            if isinstance(input, Message):
-                journal.spent_today = connection.scalar(_SPENT, {"user": input.author, "day": _today()}) or 0
+            if isinstance(input, Message | Arrival):
+                user = input.author if isinstance(input, Message) else input.request.user
+                journal.spent_today = connection.scalar(_SPENT, {"user": user, "day": _today()}) or 0
             return journal
 
         return await database.persist(load)

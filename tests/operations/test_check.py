@@ -1,8 +1,8 @@
 import pytest
 
-from agent_reach.bot.app import open_workshop
 from agent_reach.bot.config import ConfigError, load_config
 from agent_reach.bot.testing.model import ScriptedModel
+from agent_reach.bot.workshop import open_workshop
 from agent_reach.tools.embeddings import Embedder
 from tests.conftest import LAB
 

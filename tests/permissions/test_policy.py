@@ -2,8 +2,8 @@
 
 import pytest
 
-from agent_reach.bot.app import open_workshop
 from agent_reach.bot.config import ConfigError, load_config
+from agent_reach.bot.workshop import open_workshop
 from tests.conftest import LAB
 
 LINE = LAB.count("\n") + 2

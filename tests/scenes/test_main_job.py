@@ -50,6 +50,7 @@ async def test_a_write_waits_for_its_requester_and_becomes_a_verified_receipt(sh
     assert status(shop) == "shipped"
 
     await shop.idle()
+    assert [(bool(each.markdown), each.folded) for each in thread.bot_messages] == [(0, 0), (1, 0), (0, 1)]
     log = await shop.audit()
     assert [(entry["kind"], entry["outcome"]) for entry in log if entry["kind"] != "turn"] == [
         ("decision", "ask"),

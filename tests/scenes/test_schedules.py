@@ -181,3 +181,13 @@ def test_it_runs_once_on_the_days_when_the_clocks_change():
 def test_a_bad_schedule_says_why(cron, fault):
     with pytest.raises(ToolError, match=fault):
         first_runs(cron, "UTC", 3)
+
+
+@slack_only
+async def test_runs_count_towards_their_owners_tokens(clock, open_lab):
+    office = await open_lab(limits={"tokens_per_day": 300})
+    await scheduled(office, cron="0 13,14 * * *")
+    await runs_by(office, clock, at(3, 13))
+    await runs_by(office, clock, at(3, 14))
+    assert len(office.model.requests) == 3
+    await office.chat.channel().message("You have used today's 300 tokens")

@@ -3,16 +3,16 @@ from pathlib import Path
 
 import pytest
 import slackblocks as sb
+import yaml
 from aiohttp import web
 from aiohttp.test_utils import TestServer
-from ruamel.yaml import YAML
 
 from agent_reach.bot.chat.events import Place
 from agent_reach.bot.chat.slack.platform import SlackPlatform
 from agent_reach.bot.chat.slack.settings import SlackSettings
 from agent_reach.bot.playground import SlackStandIn
 
-MANIFEST = YAML(typ="safe").load(Path(__file__).parents[2] / "manifest.yml")
+MANIFEST = yaml.safe_load((Path(__file__).parents[2] / "manifest.yml").read_bytes())
 
 SLACKBLOCKS = {
     "actions": sb.ActionsBlock,

@@ -8,12 +8,16 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 class FeishuSettings(BaseModel):
     """Events come over a long connection, or to /feishu/events if both of the webhook's secrets are given."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, hide_input_in_errors=True)
 
     app_id: str = Field(min_length=1)
+    """The App ID, from the developer console."""
     app_secret: SecretStr = Field(min_length=1)
+    """The App Secret."""
     verification_token: SecretStr | None = None
+    """For events over HTTP at /feishu/events, together with `encrypt_key`."""
     encrypt_key: SecretStr | None = None
+    """For events over HTTP. Without these two, a long connection is used."""
     api_url: str = Field(default="https://open.feishu.cn", pattern=r"^https?://\S+$")
     """For Lark, https://open.larksuite.com."""
     locale: str | None = None

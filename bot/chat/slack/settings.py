@@ -11,7 +11,9 @@ class SlackSettings(BaseModel):
     bot_token: SecretStr = Field(min_length=1, description="The Bot User OAuth Token, which starts with xoxb-.")
     app_token: SecretStr | None = Field(default=None, description="An app-level token (xapp-), for Socket Mode.")
     signing_secret: SecretStr | None = Field(default=None, description="For events over HTTP at /slack/events.")
-    api_url: str = Field(default="https://slack.com/api/", pattern=r"^https?://[^/\s]+")
+    api_url: str = Field(
+        default="https://slack.com/api/", pattern=r"^https?://[^/\s]+", description="The root of the Web API."
+    )
     agent_surface: bool = Field(
         default=False, description="Slack's status line, stop button and suggested prompts. It locks guests out."
     )
