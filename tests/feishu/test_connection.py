@@ -8,6 +8,7 @@ from aiohttp import web
 
 from agent_reach.bot.chat.feishu import connection
 from agent_reach.bot.chat.platform import Refused
+from agent_reach.tools.extras import MissingExtra
 
 
 async def test_an_event_is_acknowledged_only_once_it_is_stored(feishu, platform, listener):
@@ -107,5 +108,5 @@ async def test_wrong_credentials_stop_the_start(make, listener):
 
 async def test_a_missing_sdk_names_the_extra(start, monkeypatch):
     monkeypatch.setitem(sys.modules, "lark_channel", None)
-    with pytest.raises(Refused, match=r'pip install "\.\[feishu\]"'):
+    with pytest.raises(MissingExtra, match=r"install .*\[feishu\]"):
         await start()
