@@ -1,16 +1,18 @@
 """A session's memory as the model reads it, kept within a budget."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from pydantic_core import to_json
+
 from agent_reach.bot.models.model import Prompt, Reply, Said, ToolCall, ToolOutput
-from agent_reach.bot.records.memory import Entry, Memory, Step, Words
+from agent_reach.bot.records.memory import Entry, Exchange, Memory, Step, Words
 from agent_reach.permissions.identity import Identity
 from agent_reach.permissions.provenance import Passage
 from agent_reach.tools.digest import count_tokens
+from agent_reach.tools.results import Result
 
 RULES = (
     "You are a company's assistant in its chat. Use the tools to look things up and to act. "
@@ -22,6 +24,8 @@ RULES = (
 FOLDED_LINE = 200
 """Characters kept of an entry that is folded."""
 
+SHELVED_OVER = 600
+
 
 def prompt_for(memory: Memory, requester: Identity, instructions: list[str]) -> Prompt:
     """What changes least comes first, so that providers can serve the beginning from their caches."""
@@ -32,13 +36,15 @@ def prompt_for(memory: Memory, requester: Identity, instructions: list[str]) -> 
     prompt: list[Said | Reply | ToolOutput] = [Said("system", "\n".join([RULES, *instructions, who, when]))]
     if memory.folded:
         prompt.append(Said("user", "\n".join(["[Earlier in this conversation, in brief]", *memory.folded])))
+    request, earlier = _request(memory), True
     for entry in memory.entries:
+        earlier &= entry is not request
         if isinstance(entry, Words):
             prompt.append(Said("user", _spoken(entry, requester.id)))
         else:
             calls = tuple(ToolCall(each.name, each.arguments, each.id, each.extra) for each in entry.exchanges)
             prompt.append(Reply(entry.text, calls, entry.extra, entry.model))
-            prompt += [ToolOutput(each.id, each.output) for each in entry.exchanges]
+            prompt += [ToolOutput(each.id, _shelved(each) if earlier else each.output) for each in entry.exchanges]
     return prompt
 
 
@@ -76,7 +82,6 @@ def fit(memory: Memory, budget: int, *, overflowed: bool = False) -> None:
             memory.folded += _folded(entry)
             total -= size
     memory.entries = kept
-    memory.excerpted |= bool(memory.results)
     room = budget // 4
     for index in reversed(range(len(memory.folded))):
         if (room := room - count_tokens(memory.folded[index])) < 0:
@@ -119,14 +124,21 @@ def _texts(entry: Entry) -> Iterator[str]:
 def _folded(entry: Entry) -> list[str]:
     if isinstance(entry, Words):
         return [_line(f"{entry.name or entry.role}: {entry.text}")]
-    calls = [_line(f"You called {each.name}{each.arguments} → {_gist(each.output)}") for each in entry.exchanges]
+    calls = [_line(f"You called {each.name}{each.arguments} → {_gist(each)}") for each in entry.exchanges]
     return calls or [_line(f"You: {entry.text}")]
 
 
-def _gist(output: str) -> str:
+def _gist(exchange: Exchange) -> str:
     """A stored result's id is worth more than its first words, since it leads to all the rest."""
-    stored = re.search(r'"human_message":".*?\b(r\d+)\b', output)
-    return f"result {stored[1]}" if stored else output
+    return f"result_id {exchange.stored_as}" if exchange.stored_as else exchange.output
+
+
+def _shelved(exchange: Exchange) -> str:
+    """A long result of an earlier request would be paid for at every later step, and is seldom needed again."""
+    if not exchange.stored_as or len(exchange.output) <= SHELVED_OVER:
+        return exchange.output
+    note = f"Stored as result_id {exchange.stored_as}: use reach.read_result or reach.query_result to see it again."
+    return to_json(Result("success", human_message=note)).decode()
 
 
 def _line(text: str) -> str:

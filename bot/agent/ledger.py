@@ -9,7 +9,7 @@ from agent_reach.bot.agent.reading import Excerpt, excerpt
 from agent_reach.bot.language import speaking
 from agent_reach.bot.records.audit import AuditKind
 from agent_reach.bot.records.call import MOVES, UNSTARTED, Call, State
-from agent_reach.bot.records.memory import Step
+from agent_reach.bot.records.memory import Exchange, Memory, Step
 from agent_reach.bot.records.post import Post
 from agent_reach.tools.digest import digest
 from agent_reach.tools.results import Result
@@ -61,7 +61,7 @@ def record(desk: Desk, call: Call) -> None:
     for entry in desk.memory.entries:
         for exchange in entry.exchanges if isinstance(entry, Step) else ():
             if exchange.call == call.id:
-                exchange.output = call.excerpt
+                answer(desk.memory, exchange, call)
     call.has_card |= call.state in ("waiting", "started")
     if call.has_card:
         with speaking(call.request.locale):
@@ -69,6 +69,12 @@ def record(desk: Desk, call: Call) -> None:
     for number, copy in enumerate(call.copies):
         with speaking(copy.locale):
             desk.journal.post(Post(f"copy:{call.id}:{number}", copy.to, copy_card(call, copy), call.request))
+
+
+def answer(memory: Memory, exchange: Exchange, call: Call) -> None:
+    exchange.call, exchange.output = call.id, call.excerpt
+    stored = (name for name, blob in reversed(memory.results.items()) if blob == call.stored)
+    exchange.stored_as = next(stored, None) if call.stored and call.state == "succeeded" else None
 
 
 def audit_call(desk: Desk, call: Call, kind: AuditKind, outcome: str, *, by: str | None = None, **detail: Any) -> None:

@@ -53,8 +53,8 @@ def offered_tools(memory: Memory, usable: Usable, config: Config, agent: str | N
     builtins = {
         "reach.find_tools": len(usable.own) > config.limits.tools_offered,
         "reach.hand_over": bool(config.agents.keys() - {agent}),
-        "reach.read_result": memory.excerpted,
-        "reach.query_result": memory.excerpted,
+        "reach.read_result": bool(memory.results),
+        "reach.query_result": bool(memory.results),
         "reach.export_result": bool(memory.results),
         "reach.create_schedule": bool(_ABOUT_TIME.search(latest_request(memory))),
     }

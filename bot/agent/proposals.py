@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from agent_reach.bot.agent import history
 from agent_reach.bot.agent.desk import Desk
-from agent_reach.bot.agent.ledger import refuse
+from agent_reach.bot.agent.ledger import answer, refuse
 from agent_reach.bot.agent.moving import fits_here, move_to_dm
 from agent_reach.bot.agent.policy import BUILTIN_SOURCE
 from agent_reach.bot.agent.toolbox import Usable
@@ -59,7 +59,7 @@ async def propose(desk: Desk, step: Step, *, cut_off: bool = False) -> None:
         else:
             exchange.name = tool.full_name
             call = await _checked(desk, call, tool, exchange)
-        exchange.call, exchange.output = call.id, call.excerpt
+        answer(desk.memory, exchange, call)
     desk.memory.entries.append(step)
 
 

@@ -44,7 +44,6 @@ def excerpt(desk: Desk, result: Result, tokens: int | None = None) -> Excerpt:
     if shown.whole and not is_table:
         return Excerpt(shown.text)
     memory.results[name] = new_id("result")
-    memory.excerpted |= not shown.whole
     desk.journal.keep(memory.results[name], File(name, to_json(result.data)))
     return Excerpt(shown.text, name)
 
@@ -54,7 +53,7 @@ async def excerpt_of_any_size(desk: Desk, result: Result) -> Excerpt:
     if not outweighs(result.data, SMALL_RESULT_BYTES):
         return excerpt(desk, result)
     name, blob = _next_result(desk.memory), new_id("result")
-    desk.memory.results[name], desk.memory.excerpted = blob, True
+    desk.memory.results[name] = blob
     shown = await asyncio.to_thread(digest, result, desk.bot.config.limits.result_tokens, name)
     desk.journal.keep(blob, File(name, await asyncio.to_thread(to_json, result.data)))
     return Excerpt(shown.text, name)

@@ -33,6 +33,8 @@ class Exchange:
     call: str = ""
     """The row that answers it, which for a repeat is an earlier one."""
     output: str = ""
+    stored_as: str | None = None
+    """The id under which the whole result can be read again."""
 
 
 @dataclass(slots=True)
@@ -62,8 +64,6 @@ class Memory:
     holdings: frozenset[Holding] = frozenset()
     results: dict[str, str] = field(default_factory=dict)
     """From the short id that the model knows, such as `r1`, to the stored blob."""
-    excerpted: bool = False
-    """The model has seen only part of some result."""
     files: dict[str, str] = field(default_factory=dict)
     """From a file's id to its name."""
     offered: list[str] = field(default_factory=list)

@@ -191,3 +191,14 @@ async def test_a_backend_can_check_the_identity_token_with_the_published_key(ope
     (entry,) = await office.audit(kind="call")
     assert (claims["sub"], claims["scope"], claims["trace_id"]) == ("U0STAFF", "hr:read", entry["trace_id"])
     assert claims["exp"] - claims["iat"] <= 600 and token not in office.staff.dms.text
+
+
+@slack_only
+async def test_a_long_result_of_an_earlier_request_is_sent_as_its_id_and_can_be_read_again(office):
+    office.model.will_call_many(("list_rows", {"count": 40}), ("list_rows", {"count": 2}))
+    await (await office.staff.dm("list them")).answer()
+    office.model.will_call("read_result", result_id="r1", find="390")
+    await (await office.staff.dm("and the last?")).answer()
+    long, short, again = told(office)
+    assert long["data"] is None and "result_id r1" in long["human_message"]
+    assert len(short["data"]) == 2 and again["data"]["rows"] == [[39, "north", 390]]
