@@ -82,7 +82,7 @@ bot/agent/proposals.py:
   a call that was cut off: ["elif cut_off:", "elif False:", was_cut_off]
   a write out of scope cancels: ["call.writes = known is not None and known.writes", pass, out_of_scope_cancels]
 bot/agent/moving.py:
-  personal reads go to DM: ["if any(map(desk.bot.policy.rules.is_personal, tools)):", "if False:", depends_on_who_asks]
+  personal reads go to DM: ["is_personal, tools)):\n        return False", "is_personal, ())):\n        return False", depends_on_who_asks]
   history is dropped: ["desk.session.memory = history.without_results(desk.memory)", pass, has_outgrown]
 bot/agent/audiences.py:
   an unknown audience is outsiders: ["or UNKNOWN_AUDIENCE,", "or frozenset(),", unknown_audience]

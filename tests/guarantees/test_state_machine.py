@@ -1,6 +1,6 @@
 """No sequence of events breaks a guarantee, whatever the model does.
 
-REACH_FUZZ_RUNS=100 makes a long run, and REACH_FUZZ_SEED another one. With `-s`, it prints the states that it reached.
+REACH_FUZZ_RUNS=104 makes a long run, and REACH_FUZZ_SEED another one. With `-s`, it prints the states that it reached.
 """
 
 import asyncio
@@ -156,7 +156,7 @@ def test_the_rules_reach_every_deep_state():
     try:
         machine.edit_a_payment(2, 760, None, 3)
         machine.undo(0, True, 3)
-        machine.ask_for_something_confidential(1, "C0SHOP", [["search_web"]], 1)
+        machine.ask_for_something_confidential(1, "C0SHOP", [["read_page", "get_salary"], ["search_web"]], 1)
         machine.ask(1, "C0MANAGERS", [["get_forecast"]], ("C0MANAGERS", 5), 0)
         machine.ask(1, 0, [["page"], ["pay 5000"], ["ship"]], None, 0)
         machine.ask_and_crash_in_the_first_write(0, "dm", [["pay 150", "add_note"]], 1)
