@@ -113,7 +113,7 @@ class Outbox:
         platform = self._platforms[post.to.platform]
         place = sent.place = sent.place or await _place_of(platform, post.to)
         content = post.content
-        if post.holdings and not await self._audiences.may_show(place, post.holdings):
+        if sent.diverted or (post.holdings and not await self._audiences.may_show(place, post.holdings)):
             content = _divert(delivery)
 
         match content:
@@ -169,9 +169,9 @@ def _divert(delivery: Delivery) -> Content | None:
         return None
     person, arrival = Person(post.to.platform, request.user), post.then and replace(post.then, direct=True)
     delivery.diverted = replace(post, key=_PRIVATE + post.key, to=person, holdings=frozenset(), then=arrival)
-    delivery.post = replace(post, then=None)
+    delivery.post, delivery.sent.diverted = replace(post, then=None), True
     with speaking(request.locale):
-        return None if isinstance(post.content, Trace) else notice(pointer_to_dm())
+        return None if isinstance(post.content, Trace | None) else notice(pointer_to_dm())
 
 
 def _key(delivery: Delivery, page: int) -> str:

@@ -62,3 +62,5 @@ class Sent:
     failures: int = 0
     blind_repeats: int = 0
     given_up: bool = False
+    diverted: bool = False
+    """It has gone to the requester's DM, so its later versions go there too."""

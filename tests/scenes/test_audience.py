@@ -2,6 +2,7 @@
 
 import pytest
 
+from agent_reach.tools import Pending
 from tests.fakes.prompts import prompt
 
 slack_only = pytest.mark.only("slack")
@@ -160,3 +161,21 @@ async def test_a_request_deleted_on_its_way_to_dm_is_not_acted_on(office, lab):
     await office.manager.delete(thread.messages[0])
     await office.manager.dms.message("changed or deleted")
     assert lab.ran == []
+
+
+@slack_only
+async def test_a_card_that_has_gone_to_dm_stays_current_there(clock, open_lab, lab):
+    office = await open_lab(rules=[{"tool": "lab.set_value", "allow": "always"}])
+    lab.verdict = Pending(seconds=30)
+    await (await office.manager.mention("run set_value key=a value=1", channel="C0MANAGERS")).message("being checked")
+    await office.chat.join(office.guest, "C0MANAGERS")
+    lab.verdict = False
+    clock.shift(31)
+    await office.idle()
+    await office.manager.dms.message("Outcome unknown")
+
+    await office.chat.leave(office.guest, "C0MANAGERS")
+    lab.verdict = None
+    clock.shift(61)
+    await office.idle()
+    await office.manager.dms.message("Done and verified")
