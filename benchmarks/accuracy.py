@@ -21,7 +21,6 @@ from pydantic import TypeAdapter
 from agent_reach.bot import starter
 from agent_reach.bot.agent.builtins import builtin_tools
 from agent_reach.bot.agent.toolbox import Toolbox
-from agent_reach.bot.app import open_workshop
 from agent_reach.bot.config import load_config
 from agent_reach.bot.evaluation.cases import read_cases
 from agent_reach.bot.evaluation.rehearsal import Rehearsal
@@ -34,6 +33,7 @@ from agent_reach.bot.models.settings import SMALL_MODEL
 from agent_reach.bot.models.template import plain_messages
 from agent_reach.bot.models.text import is_object
 from agent_reach.bot.models.wary import Wary
+from agent_reach.bot.workshop import open_workshop
 from agent_reach.tools.terms import UNSPACED
 from agent_reach.tools.tool import Tool
 from benchmarks.tool_search import read_lines

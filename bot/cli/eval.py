@@ -8,7 +8,6 @@ from pathlib import Path
 
 import click
 
-from agent_reach.bot.app import open_workshop
 from agent_reach.bot.cli.options import config_option
 from agent_reach.bot.config import load_config
 from agent_reach.bot.evaluation import report
@@ -17,6 +16,7 @@ from agent_reach.bot.evaluation.rehearsal import Rehearsal
 from agent_reach.bot.evaluation.scoring import Outcome, judge, scores
 from agent_reach.bot.mistakes import ConfigError
 from agent_reach.bot.models.connect import open_model
+from agent_reach.bot.workshop import open_workshop
 
 BELOW_THE_MARK = 3
 

@@ -9,11 +9,11 @@ from agent_reach.bot.agent.offer import choose_tools, offered_tools, widen_offer
 from agent_reach.bot.agent.people import as_user
 from agent_reach.bot.agent.proposals import no_such_tool
 from agent_reach.bot.agent.toolbox import Usable
-from agent_reach.bot.app import Workshop
 from agent_reach.bot.config import Config
 from agent_reach.bot.models.model import Model, Reply, ToolCall, Usage
 from agent_reach.bot.records import new_id
 from agent_reach.bot.records.memory import Exchange, Memory, Step, Words
+from agent_reach.bot.workshop import Workshop
 from agent_reach.permissions.identity import Identity
 from agent_reach.permissions.roles import Principal
 from agent_reach.tools.arguments import decode_arguments
