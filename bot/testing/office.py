@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -94,6 +95,18 @@ def _has_own_model(agent: object) -> bool:
     return isinstance(agent, dict) and isinstance(agent.get("model"), dict)
 
 
+def installed_slack() -> SlackStandIn:
+    """A stand-in that grants the scopes and sends the events of the app's manifest, and no others."""
+    manifest = _manifest()
+    scopes, events = manifest["oauth_config"]["scopes"], manifest["settings"]["event_subscriptions"]
+    return SlackStandIn(rate_limits=False, scopes=scopes["bot"], events=events["bot_events"])
+
+
+@cache
+def _manifest() -> Any:
+    return YamlFile(Path(__file__).parents[1] / "starter" / "manifest.yml").data
+
+
 def only_chat(slack: SlackStandIn) -> dict[str, Any]:
     """The keys of a configuration that talks to this stand-in and to no other chat."""
     settings = {"bot_token": slack.bot_token, "app_token": slack.app_token, "api_url": slack.api_url}
@@ -104,7 +117,7 @@ def only_chat(slack: SlackStandIn) -> dict[str, Any]:
 async def open_office(config: Path, database: str, **overrides: Any) -> AsyncIterator[Office]:
     """Serve a configuration, with its chat, models and database replaced. Its tools are the real ones."""
     async with (
-        SlackStandIn(rate_limits=False) as slack,
+        installed_slack() as slack,
         staffed(slack, config, database, **only_chat(slack) | overrides) as office,
     ):
         yield office

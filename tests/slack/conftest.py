@@ -2,7 +2,6 @@ import asyncio
 from pathlib import Path
 
 import pytest
-import slackblocks as sb
 import yaml
 from aiohttp import web
 from aiohttp.test_utils import TestServer
@@ -11,39 +10,9 @@ from agent_reach.bot.chat.events import Place
 from agent_reach.bot.chat.slack.platform import SlackPlatform
 from agent_reach.bot.chat.slack.settings import SlackSettings
 from agent_reach.bot.playground import SlackStandIn
+from tests.slack.limits import check_limits
 
 MANIFEST = yaml.safe_load((Path(__file__).parents[2] / "manifest.yml").read_bytes())
-
-SLACKBLOCKS = {
-    "actions": sb.ActionsBlock,
-    "button": sb.Button,
-    "context": sb.ContextBlock,
-    "divider": sb.DividerBlock,
-    "home": sb.HomeTabView,
-    "input": sb.InputBlock,
-    "markdown": sb.MarkdownBlock,
-    "modal": sb.Modal,
-    "plain_text": sb.PlainText,
-    "plain_text_input": sb.PlainTextInput,
-    "plan": sb.PlanBlock,
-    "raw_text": sb.RawText,
-    "rich_text": sb.RichTextBlock,
-    "rich_text_section": sb.RichTextSection,
-    "static_select": sb.StaticSelectMenu,
-    "table": sb.TableBlock,
-    "text": lambda text, style=None: sb.RichText(text, **(style or {})),
-    "user": sb.RichTextUser,
-}
-
-
-def rebuild(node):
-    """Make slackblocks' objects from JSON, which has them check their own fields and limits."""
-    if isinstance(node, list):
-        return [rebuild(item) for item in node]
-    if not isinstance(node, dict) or "bold" in node:
-        return node
-    build = SLACKBLOCKS[node["type"]] if "type" in node else sb.TaskCardBlock if "task_id" in node else sb.Option
-    return build(**{name: rebuild(value) for name, value in node.items() if name != "type"})
 
 
 class Bot:
@@ -85,9 +54,7 @@ async def slack():
         yield slack
     assert slack.violations == []
     for call in slack.calls:
-        rebuild(call.args.get("view"))
-        if "blocks" in call.args:
-            sb.Message(channel="C", blocks=rebuild(call.args["blocks"]))
+        check_limits(call.args)
 
 
 @pytest.fixture
