@@ -57,6 +57,8 @@ class ResponsesApi:
     def _take_item(self, item: Json) -> None:
         if item["type"] == "function_call":
             self.draft.calls.append(ToolCall(item["name"], json_text(item.get("arguments"))))
+        elif item["type"] == "message" and item.get("phase"):
+            self.draft.extra["phase"] = item["phase"]  # Without it, a remark on the way reads as a final answer.
         elif item["type"] == "reasoning" and item.get("encrypted_content"):
             # An id would tie the item to the provider's own ids for the calls after it, which we replace.
             kept = {
@@ -75,10 +77,10 @@ def _items(prompt: Prompt, model: str) -> Iterator[Json]:
             case ToolOutput(call_id, text):
                 yield {"type": "function_call_output", "call_id": call_id, "output": text}
             case Reply(text, calls) if text or calls:
-                if entry.model == model:
-                    yield from entry.extra.get("reasoning_items", ())
+                own = entry.extra if entry.model == model else {}
+                yield from own.get("reasoning_items", ())
                 if text:
-                    yield {"role": "assistant", "content": text}
+                    yield {"role": "assistant", "content": text} | ({"phase": own["phase"]} if "phase" in own else {})
                 for call in calls:
                     name = wire_name(call.name)
                     yield {"type": "function_call", "call_id": call.id, "name": name, "arguments": replayed(call)}

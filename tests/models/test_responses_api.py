@@ -30,6 +30,14 @@ async def test_a_call_and_its_answer(server, connect):
     assert shown == ["86"]
 
 
+async def test_a_messages_phase_goes_back_with_it(server, connect):
+    model = connect(api="responses")
+    server.will_send([ANSWER[0], done({"type": "message", "phase": "commentary"}), done(CALL), COMPLETED])
+    server.will_send(ANSWER)
+    await model.complete(after(await model.complete(ASK, TOOLS)), TOOLS)
+    assert server.requests[1]["input"][2] == {"role": "assistant", "content": "86", "phase": "commentary"}
+
+
 async def test_it_switches_when_told_to_and_stays(server, model):
     server.will_fail(400, "Function tools with reasoning_effort are not supported. Please use /v1/responses instead.")
     server.will_fail(400, "Unsupported parameter.", param="temperature")
