@@ -45,11 +45,11 @@ async def test_an_event_in_several_frames_is_put_together(feishu, platform, list
     assert listener.events[0].text == "订单" * 5000
 
 
-async def test_it_reconnects_at_once_and_is_not_ready_meanwhile(feishu, platform, listener, caplog):
+async def test_it_reconnects_at_once_and_is_not_ready_meanwhile(feishu, platform, listener, caplog, monkeypatch):
     assert platform.ready
     feishu.faults.server_error("connect")
     seen = []
-    caplog.handler.addFilter(lambda record: seen.append(platform.ready))
+    monkeypatch.setattr(caplog.handler, "filters", [lambda record: seen.append(platform.ready)])
     await feishu.drop_socket()
     await feishu.staff.mention("still there?")
     assert seen == [False]
