@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -62,17 +62,34 @@ def _origin(value: object, said: Sequence[Passage]) -> Origin:
     """A list or object is only as trustworthy as its least trustworthy part."""
     match value:
         case list():
-            parts = {_origin(item, said) for item in value}
+            parts = _origins(value, said)
             if len(set(map(str, value))) < len(value):  # Typed words, repeated at will, could spell out anything.
                 parts.add("model")
         case dict():
-            parts = {_origin(item, said) for item in value.values()}
+            parts = _origins(value.values(), said)
             parts |= {"model" for key in value if _origin(key, said) != "requester"}
         case _:
-            spellings = set(_spellings(value))
-            first = next((passage for passage in said if any(_has(passage.text, form) for form in spellings)), None)
+            first = _first_with(set(_spellings(value)), said)
             return "model" if first is None else "requester" if first.typed else "tool"
     return "tool" if "tool" in parts else "requester" if parts == {"requester"} else "model"
+
+
+def _origins(items: Iterable[object], said: Sequence[Passage]) -> set[Origin]:
+    """Nothing is trusted less than `tool`, so a long list copied from a result is settled by its first item."""
+    found: set[Origin] = set()
+    for item in items:
+        found.add(_origin(item, said))
+        if "tool" in found:
+            break
+    return found
+
+
+def _first_with(spellings: set[str], said: Sequence[Passage]) -> Passage | None:
+    for passage in said:
+        for form in spellings:
+            if form in passage.text and _has(passage.text, form):
+                return passage
+    return None
 
 
 def _spellings(value: object) -> Iterator[str]:
