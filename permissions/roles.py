@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Protocol
@@ -68,6 +68,11 @@ class Roles:
 def covers(patterns: tuple[str, ...], *names: str) -> bool:
     """Whether any pattern, such as `shop:*` or `shop.get_*`, matches any of the names."""
     return bool(patterns) and any(map(_compiled(patterns).match, names))
+
+
+def covered(patterns: tuple[str, ...], names: Iterable[str]) -> Iterator[str]:
+    """The names that any pattern matches."""
+    return filter(_compiled(patterns).match, names if patterns else ())
 
 
 @cache

@@ -9,7 +9,7 @@ from agent_reach.bot.config import Config, RuleSettings
 from agent_reach.bot.mistakes import ConfigError, did_you_mean
 from agent_reach.permissions.conditions import USER_FIELDS, WHOLE, Condition, ConditionError
 from agent_reach.permissions.provenance import Origin
-from agent_reach.permissions.roles import Role, Roles, covers
+from agent_reach.permissions.roles import Role, Roles, covered
 from agent_reach.permissions.rules import Allow, Approval, Forbid, Rule, Rules
 from agent_reach.tools.tool import Tool
 
@@ -70,7 +70,7 @@ class _Names:
     def matching(self, patterns: Sequence[str]) -> list[Tool]:
         if all(pattern in self.tools for pattern in patterns):
             return [self.tools[pattern] for pattern in patterns]
-        return [tool for name, tool in self.tools.items() if covers(tuple(patterns), name)]
+        return [self.tools[name] for name in covered(tuple(patterns), self.tools)]
 
     def fault(self, pattern: str) -> str | None:
         if pattern == "*" or self.matching([pattern]) or pattern.partition(".")[0] in self.unavailable:
