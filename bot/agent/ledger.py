@@ -5,6 +5,7 @@ from typing import Any
 
 from agent_reach.bot.agent.cards import call_card, copy_card
 from agent_reach.bot.agent.desk import Desk
+from agent_reach.bot.agent.legible import MASK
 from agent_reach.bot.agent.reading import Excerpt, excerpt
 from agent_reach.bot.language import speaking
 from agent_reach.bot.records.audit import AuditKind
@@ -15,7 +16,6 @@ from agent_reach.tools.digest import digest
 from agent_reach.tools.results import Result
 
 WAITING = digest(Result("waiting", human_message="Not run yet: it is waiting for approval on a card."), 100, "").text
-MASK = "•••"
 
 
 def move(desk: Desk, call: Call, state: State, result: Result | None = None, *, shown: Excerpt | None = None) -> None:
