@@ -39,8 +39,8 @@ EVENT_SCOPES = {
     "user_change": {"users:read"},
 } | {f"message.{kind}": {f"{kind}:history"} for kind in CHANNEL_WORDS.values()}
 """From each event's page in Slack's reference. The manifest's schema accepts any name."""
-EMAIL = "users:read.email"
-"""Opens a field of users.info, and so is no method's scope."""
+UNSEEN = {"users:read.email", "im:read"}
+"""Needed, though no scene's call shows it: a field of users.info, and `reach explain --channel` for a DM."""
 AGENT_SURFACE = "assistant:write"
 """Slack adds it when Agents is turned on, so the manifest leaves it out."""
 
@@ -52,7 +52,6 @@ class Recorder:
         self.scenes = 0
         self.calls: list[tuple[Call, str]] = []
         """Each with the kind of channel that it names, as scopes spell it."""
-        self.downloaded = False
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         items[:] = [
@@ -69,7 +68,6 @@ class Recorder:
             kinds = {id: CHANNEL_WORDS[channel.kind] for id, channel in slack.workspace.channels.items()}
             # A call that names people instead of a channel opens a DM.
             self.calls += [(call, kinds.get(call.args.get("channel", ""), "im")) for call in slack.calls]
-            self.downloaded |= "files:read" in slack.api.scopes_used
 
         monkeypatch.setattr(SlackStandIn, "__aexit__", close_and_keep)
 
@@ -82,7 +80,7 @@ def call_faults(call: Call, reference: Json) -> Iterator[str]:
         yield f"{call.method} takes no {name}"
     for name in set(method["required"]) - call.args.keys():
         yield f"{call.method} needs {name}"
-    if call.error == "missing_scope":
+    if call.error == "missing_scope" and call.detail:  # With no detail, a scene staged it.
         yield f"{call.method} needs the scope {call.detail}"
     try:
         check_limits(call.args)
@@ -106,7 +104,7 @@ def pacing_faults(reference: Json) -> Iterator[str]:
 
 
 def scopes_needed(recorder: Recorder, events: list[str], reference: Json) -> set[str]:
-    needed = {EMAIL, *(["files:read"] if recorder.downloaded else [])}
+    needed = set(UNSEEN)
     for call, kind in recorder.calls:
         scopes = reference.get(call.method, {}).get("scope", {}).get("bot", [])
         # Where the reference lists several, the kind of channel decides.
@@ -146,7 +144,7 @@ def main() -> None:
     print(f"{recorder.scenes} scenes made {len(calls):,} calls to {len(sent)} methods.")
     print(f"Never called: {', '.join(sorted(methods.METHODS.keys() - sent)) or 'none'}.")
     print(f"{len(blocks):,} blocks: {dict(Counter(block['type'] for block in blocks).most_common())}.")
-    print(f"{len(needed)} scopes needed, {len(granted)} in the manifest, and {len(events)} events.")
+    print(f"{len(needed)} scopes needed ({len(UNSEEN)} by no scene), {len(granted)} granted, {len(events)} events.")
     print(f"{faults.total()} faults.", *(f"{count} x {fault}" for fault, count in faults.most_common()), sep="\n")
     sys.exit(bool(faults))
 

@@ -68,6 +68,14 @@ def complete_upload(
     return {"files": shared}
 
 
+@method("files.info", 100, "files:read")
+def describe_file(workspace: Workspace, *, file: str) -> Json:
+    found = workspace.files.get(file)
+    if not (found and found.shared):
+        raise Refusal("file_not_found")
+    return {"file": workspace.share(found)}
+
+
 @method("agents.sessions.setStatus", 50, "chat:write")
 def set_status(
     workspace: Workspace,

@@ -233,7 +233,10 @@ class Workspace:
         if channel and BOT_USER not in channel.members:
             return []
         event = {"event_ts": event.get("ts") or self.timestamp(), **event}
-        return self.delivery.event(event, shared=bool(channel and channel.shared))
+        shared = bool(channel and channel.shared)
+        if shared and "files" in event:  # Slack Connect leaves the rest to files.info.
+            event["files"] = [{"id": file["id"], "file_access": "check_file_info"} for file in event["files"]]
+        return self.delivery.event(event, shared=shared)
 
     def _count_replies(self, channel: Channel, parent: Post) -> None:
         replies = channel.replies[parent.id]

@@ -19,11 +19,31 @@ async def platform(request, launch):
     return await launch(http=request.param == "http")
 
 
-async def test_both_deliveries_of_a_mention_are_the_same_message_as_it_was_typed(slack, bot, platform):
+async def test_both_deliveries_of_a_mention_are_one_message_as_it_was_typed(slack, bot, platform):
     typed = "is 1 < 2 && &lt; ok? mail a@b.co, see https://e.test/?a=1&b=2 <@U0GUEST>"
     thread = await slack.staff.mention(typed)
     heard = Message(place=SHOP, id=thread.id, author="U0STAFF", text=typed, mentions_bot=True, mentions_others=True)
-    assert bot.events == [heard, heard]
+    assert bot.events == [heard]
+
+
+async def test_neither_delivery_of_a_mention_is_acknowledged_before_it_is_stored(slack, bot, platform):
+    slack.delivery.ack_seconds, bot.failures = 0.3, 1
+    bot.may_return.clear()
+    with slack.unacknowledged():
+        await slack.staff.mention("hi")
+    await bot.hearing.wait()
+    await platform.direct_channel("U0STAFF")
+    assert len(slack.delivery.unacknowledged) == 2
+    bot.may_return.set()
+    await slack.workspace.stage.until("link", lambda: len(slack.delivery.unacknowledged) < 2 or None, str)
+    assert [event.text for event in bot.events] == ["hi"]
+    await slack.settled()
+
+
+async def test_a_file_in_a_slack_connect_channel_is_looked_up(slack, bot, platform):
+    await slack.staff.mention("read this", channel="C0VENDORS", files={"stock.csv": b"sku,count"})
+    [attachment] = bot.events[0].attachments
+    assert (attachment.name, await platform.download(attachment, 100)) == ("stock.csv", b"sku,count")
 
 
 async def test_an_event_is_acknowledged_only_once_it_is_accepted_even_while_stopping(slack, bot, platform):

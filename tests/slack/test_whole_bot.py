@@ -3,6 +3,7 @@
 import pytest
 
 from agent_reach.bot.testing.office import only_chat
+from tests.fakes.prompts import prompt
 
 pytestmark = pytest.mark.only("slack")
 
@@ -45,8 +46,8 @@ async def test_each_suggested_prompt_is_answered_with_no_model(agent_office):
     office = agent_office
     await office.staff.open_messages()
     prompts = office.chat.workspace.prompts[office.staff.dms.channel]
-    for prompt, expected in zip(prompts, ("lab.get_value", "lab:read"), strict=True):
-        await (await office.staff.dm(prompt["message"])).message(expected)
+    for suggested, expected in zip(prompts, ("lab.get_value", "lab:read"), strict=True):
+        await (await office.staff.dm(suggested["message"])).message(expected)
     assert office.model.requests == []
 
 
@@ -82,3 +83,25 @@ async def test_an_edit_that_adds_a_mention_is_answered_once(office):
         await office.staff.edit(thread.messages[0], f"<@{office.chat.bot_user}> {text}")
         await office.idle()
     assert len(office.model.requests) == len(thread.bot_messages) == 1
+
+
+async def test_a_file_shared_in_a_slack_connect_channel_reaches_the_model(office):
+    thread = await office.staff.mention("read this", channel="C0VENDORS", files={"note.txt": b"The code is 4711."})
+    await office.model.asked()
+    await thread.message()
+    assert "4711" in prompt(office)
+
+
+async def test_a_result_is_shown_in_a_group_dm_whose_members_may_all_read_it(office):
+    office.model.will_call("get_value", key="a")
+    thread = await office.staff.mention("get the value of a", channel=office.chat.group_dm)
+    await thread.trace("get_value")
+    assert office.staff.dms.messages == []
+
+
+async def test_an_answer_in_a_dm_whose_reply_was_lost_is_found_and_not_sent_again(office):
+    office.chat.faults.lose_reply("chat.postMessage")
+    dms = await office.staff.dm("hello")
+    await office.chat.call("conversations.history")
+    await office.idle()
+    assert len(dms.bot_messages) == 1

@@ -1,13 +1,28 @@
 """Files, in and out."""
 
+import asyncio
+from contextlib import suppress
+
 from aiohttp import ClientResponse
 from yarl import URL
 
 from agent_reach.bot.chat.events import Attachment, Place
 from agent_reach.bot.chat.platform import Refused, TryLater
-from agent_reach.bot.chat.slack.api import Api, in_transit
+from agent_reach.bot.chat.slack.api import Api, Json, in_transit
 
 _FILE_HOSTS = ("files.slack.com", "files.slack-gov.com")
+
+
+async def described(api: Api, files: list[Json]) -> list[Json]:
+    """An event from a Slack Connect channel gives only the id of each file."""
+
+    async def describe(file: Json) -> Json:
+        if file.get("file_access") == "check_file_info":
+            with suppress(Refused):
+                return dict((await api.call("files.info", file=file["id"]))["file"])
+        return file
+
+    return await asyncio.gather(*map(describe, files))
 
 
 async def download(api: Api, attachment: Attachment, max_bytes: int) -> bytes:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
@@ -10,9 +11,10 @@ from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltRequest
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
-from agent_reach.bot.chat.events import Click
+from agent_reach.bot.chat.cache import Cache
+from agent_reach.bot.chat.events import Click, Event
 from agent_reach.bot.chat.platform import Listener, PlatformError
-from agent_reach.bot.chat.slack import forms, messages
+from agent_reach.bot.chat.slack import files, forms, messages
 from agent_reach.bot.chat.slack.api import Api, Json
 from agent_reach.bot.chat.slack.directory import SlackDirectory
 from agent_reach.bot.chat.slack.sender import Sender
@@ -21,6 +23,9 @@ from agent_reach.bot.language import _, speaking
 log = logging.getLogger(__name__)
 
 Handler = Callable[[Json], Awaitable[None]]
+
+TWIN_SECONDS = 3
+"""A mention comes as `message` and as `app_mention`. This close together, they share one outcome."""
 
 
 async def _authorize() -> AuthorizeResult:
@@ -34,6 +39,7 @@ class Intake:
         self._directory = directory
         self._sender = sender
         self._listener = listener
+        self._accepted: Cache[Event, None] = Cache(listener.accept, TWIN_SECONDS)
         self.open = True
         self.handlers: dict[str, Handler] = {
             "message": self._on_message,
@@ -75,8 +81,13 @@ class Intake:
         except PlatformError as error:
             log.warning("An event must wait: %s", error)
             return False
-        if messages.is_echo(payload.get("event", {}), me):
+        event = payload.get("event", {})
+        if messages.is_echo(event, me):
             return True
+        if messages.is_mention(event, me) and (twin := messages.read_event(event, me)) and twin in self._accepted:
+            with suppress(Exception):  # If the first wasn't stored, this one has a try of its own.
+                await self._accepted.get(twin)
+                return True
         return (await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))).status < 500
 
     async def from_http(self, request: web.Request) -> web.Response:
@@ -93,8 +104,11 @@ class Intake:
             await handler(event)
 
     async def _on_message(self, event: Json) -> None:
-        if neutral := messages.read_event(event, await self._api.installation()):
-            await self._listener.accept(neutral)
+        me = await self._api.installation()
+        if event.get("files") and not me.wrote(event):
+            event = event | {"files": await files.described(self._api, event["files"])}
+        if neutral := messages.read_event(event, me):
+            await self._accepted.get(neutral)
 
     async def _on_stop(self, event: Json) -> None:
         await self._listener.accept(messages.read_stop(event))

@@ -40,6 +40,7 @@ METHODS = {
     "conversations.replies": Method(TIER_3, _HISTORY),
     "files.completeUploadExternal": Method(TIER_4, ("files:write",), changes=True),
     "files.getUploadURLExternal": Method(TIER_4, ("files:write",)),
+    "files.info": Method(TIER_4, ("files:read",)),
     "reactions.add": Method(TIER_3, ("reactions:write",), changes=True),
     "reactions.remove": Method(TIER_2, ("reactions:write",), changes=True),
     "usergroups.list": Method(TIER_2, ("usergroups:read",)),
@@ -53,6 +54,6 @@ METHODS = {
 
 
 def scopes_needed(agent_surface: bool) -> set[str]:
-    """Those of the methods, and two more for hearing mentions and downloading files."""
-    scopes = {"app_mentions:read", "files:read"}.union(*(method.scopes for method in METHODS.values()))
+    """Those of the methods, and one more for hearing mentions."""
+    scopes = {"app_mentions:read"}.union(*(method.scopes for method in METHODS.values()))
     return scopes if agent_surface else scopes - {"assistant:write"}

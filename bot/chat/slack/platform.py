@@ -63,7 +63,7 @@ class SlackPlatform:
         self.directory.close()
         await self._api.close()
 
-    async def diagnose(self, groups: Collection[str]) -> list[str]:
+    async def diagnose(self, groups: Collection[str], *, app_posts: bool = False) -> list[str]:
         """What is wrong with the tokens, the scopes and these user group ids, and how to mend each."""
         return await diagnosis.diagnose(self._api, self.directory, groups)
 
@@ -114,5 +114,5 @@ class SlackPlatform:
         change = partial(self._signs.show, place, message, working)
         await (change() if working else insist(change))
 
-    async def show_home(self, user: str, cards: Sequence[Card]) -> None:
+    async def show_home(self, user: str, cards: Sequence[Card], *, refresh: bool = False) -> None:
         await self._sender.show_home(user, cards, self.directory.locale(user))
