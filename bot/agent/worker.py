@@ -189,4 +189,5 @@ async def _take_down(desk: Desk, message: Message, putting_up: asyncio.Task[None
 
 async def _refresh_home(desk: Desk, user: str) -> None:
     if person := await desk.person(user):
-        await desk.platform.show_home(user, await home.home_cards(desk.bot, desk.place.platform, person))
+        cards = await home.home_cards(desk.bot, desk.place.platform, person)
+        await desk.platform.show_home(user, cards, refresh=True)

@@ -100,8 +100,11 @@ class Platform(Protocol):
 
     async def close(self) -> None: ...
 
-    async def diagnose(self, groups: Collection[str]) -> list[str]:
-        """What is wrong with the app's set-up and these groups, and how to mend each."""
+    async def diagnose(self, groups: Collection[str], *, app_posts: bool = False) -> list[str]:
+        """What is wrong with the app's set-up and these groups, and how to mend each.
+
+        `app_posts` says that the bot must hear other apps' posts.
+        """
 
     async def thread(self, place: Place, before: str, limit: int) -> Sequence[Message]:
         """The thread's first message and its latest ones before `before`, oldest first, without the bot's own."""
@@ -134,4 +137,5 @@ class Platform(Protocol):
     async def show_work(self, place: Place, message: str, working: bool) -> None:
         """Put up or take down the sign that this message is being worked on. Taking it down is tried for a while."""
 
-    async def show_home(self, user: str, cards: Sequence[Card]) -> None: ...
+    async def show_home(self, user: str, cards: Sequence[Card], *, refresh: bool = False) -> None:
+        """`refresh` says that the person didn't ask for it, so the page that they have changes where it is."""

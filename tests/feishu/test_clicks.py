@@ -95,3 +95,15 @@ async def test_the_menu_brings_the_home_card_whose_clicks_have_no_place(feishu, 
         (None, {"comment": "no"}),
         (None, {"id": "7"}),
     ]
+
+
+async def test_a_refreshed_home_grows_and_shrinks_in_place_until_it_is_too_old_to_change(feishu, platform, clock):
+    user, dms = feishu.staff.id, feishu.staff.dms
+    await platform.show_home(user, [CARD])
+    [first] = dms.messages
+    for cards, messages in ([CARD] * 40, 2), ([CARD], 1):
+        await platform.show_home(user, cards, refresh=True)
+        assert (dms.messages[0].id, min(len(dms.messages), 2)) == (first.id, messages)
+    clock.shift(15 * 86400)
+    await platform.show_home(user, [CARD], refresh=True)
+    assert len(dms.messages) == 2

@@ -58,3 +58,15 @@ async def test_a_partial_directory_and_unknown_ids(feishu, make):
     assert "all members" in partial
     assert "department:finanse" in department
     assert "group:S0SUPORT" in group
+
+
+async def test_other_apps_posts_need_a_permission_of_their_own(feishu, make):
+    assert await make().diagnose([], app_posts=True) == []
+    feishu.tenant.scopes = set(PERMISSIONS)
+    [problem] = await make().diagnose([], app_posts=True)
+    assert "im:message.group_msg.include_bot:read" in problem
+
+
+async def test_larks_name_for_a_permission_counts(feishu, make):
+    feishu.tenant.scopes ^= {"im:message.group_msg", "im:message.group_msg:readonly"}
+    assert await make().diagnose([]) == []

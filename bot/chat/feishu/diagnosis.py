@@ -28,20 +28,23 @@ PERMISSIONS = {
     "im:message:readonly": "read threads and files",
     "im:message:send_as_bot": "send and update messages",
     "im:resource": "upload files",
+    "im:user_agent:read": "speak each person's language",
     "tenant:tenant:readonly": "tell colleagues from outsiders",
 }
+FOR_APP_POSTS = {"im:message.group_msg.include_bot:read": "hear other apps' posts, for `on_post`"}
+LARK_NAMES = {"im:message.group_msg:readonly": "im:message.group_msg"}
 GRANTED = 1
 ACTIVE = 2
 
 
-async def diagnose(api: Api, settings: FeishuSettings, groups: Collection[str]) -> list[str]:
+async def diagnose(api: Api, settings: FeishuSettings, groups: Collection[str], app_posts: bool) -> list[str]:
     try:
-        return await _problems(api, settings, groups)
+        return await _problems(api, settings, groups, app_posts)
     except PlatformError as error:
         return [f"Feishu can't be checked ({error}). Check feishu.api_url and the network, then try again."]
 
 
-async def _problems(api: Api, settings: FeishuSettings, groups: Collection[str]) -> list[str]:
+async def _problems(api: Api, settings: FeishuSettings, groups: Collection[str], app_posts: bool) -> list[str]:
     try:
         scopes = (await api.get("/application/v6/scopes")).get("scopes") or ()
     except Refused as error:
@@ -50,9 +53,10 @@ async def _problems(api: Api, settings: FeishuSettings, groups: Collection[str])
             "Credentials & Basic Info. For Lark, set feishu.api_url to https://open.larksuite.com."
         ]
     granted = {scope["scope_name"] for scope in scopes if scope["grant_status"] == GRANTED}
+    granted = {LARK_NAMES.get(name, name) for name in granted}
     problems = [
         f"The Feishu app needs the permission {name} to {purpose}. Grant it and publish a new version."
-        for name, purpose in PERMISSIONS.items()
+        for name, purpose in (PERMISSIONS | FOR_APP_POSTS if app_posts else PERMISSIONS).items()
         if name not in granted
     ]
     bot = await _find(api, "/bot/v3/info")

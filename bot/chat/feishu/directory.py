@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 
 from agent_reach.bot.chat.cache import Cache
 from agent_reach.bot.chat.events import well_formed
@@ -27,6 +28,7 @@ class FeishuDirectory:
         self._locale = settings.locale or ("en_US" if lark else "zh_CN")
         self._timezone = settings.timezone or ("UTC" if lark else "Asia/Shanghai")
         self._tenants: dict[str, str] = {}
+        self._locales: dict[str, str] = {}
         self._tenant = Cache(self._fetch_tenant, float("inf"))
         self._people = Cache(self._fetch_person, IDENTITY_MAX_AGE)
         self._holders = Cache(self._fetch_holders, IDENTITY_MAX_AGE)
@@ -36,10 +38,11 @@ class FeishuDirectory:
         self._modes = Cache(self._fetch_mode, IDENTITY_MAX_AGE)
 
     async def person(self, user: str) -> Identity | None:
-        return await self._people.get(user)
+        person = await self._people.get(user)
+        return person and self._in_own_language(person)
 
     async def people(self, badges: Badges, limit: int) -> Sequence[Identity]:
-        return await self._holders.get((badges, limit))
+        return [self._in_own_language(person) for person in await self._holders.get((badges, limit))]
 
     async def audience(self, channel: str) -> Audience:
         return await self._audiences.get(channel)
@@ -47,10 +50,12 @@ class FeishuDirectory:
     async def chat_mode(self, chat: str) -> str:
         return await self._modes.get(chat)
 
-    def met(self, user: str, tenant: str | None) -> None:
-        """Note where the sender of an event works. The directory doesn't hold people of other tenants."""
+    def met(self, user: str, tenant: str | None, locale: str | None = None) -> None:
+        """Note what an event says of its sender. The directory holds no languages, and nobody of another tenant."""
         if tenant:
             self._tenants[user] = tenant
+        if locale:
+            self._locales[user] = locale
 
     def forget(self, chat: str | None) -> None:
         """A chat changed or, with None, someone in the directory did."""
@@ -60,6 +65,10 @@ class FeishuDirectory:
         else:
             for cache in (self._people, self._holders, self._admins, self._audiences):
                 cache.clear()
+
+    def _in_own_language(self, person: Identity) -> Identity:
+        locale = self._locales.get(person.id, person.locale)
+        return person if locale == person.locale else replace(person, locale=locale)
 
     async def _fetch_tenant(self, _: None) -> str:
         return str((await self._api.get("/tenant/v2/tenant/query"))["tenant"]["tenant_key"])

@@ -10,6 +10,7 @@ from agent_reach.bot.chat.events import Click, Place, Rewording
 from agent_reach.bot.chat.feishu import controls, layout, messages
 from agent_reach.bot.chat.feishu.api import Json
 from agent_reach.bot.chat.feishu.directory import FeishuDirectory
+from agent_reach.bot.chat.feishu.home import Homes
 from agent_reach.bot.chat.feishu.messages import PLATFORM, Bot
 from agent_reach.bot.chat.feishu.sender import Sender
 from agent_reach.bot.chat.platform import Listener
@@ -26,11 +27,12 @@ PLACES_KEPT = 10_000
 
 
 class Intake:
-    def __init__(self, listener: Listener, bot: Bot, directory: FeishuDirectory, sender: Sender) -> None:
+    def __init__(self, listener: Listener, bot: Bot, directory: FeishuDirectory, sender: Sender, homes: Homes) -> None:
         self._listener = listener
         self._bot = bot
         self._directory = directory
         self._sender = sender
+        self._homes = homes
         self._places: OrderedDict[str, Place] = OrderedDict()
         self._replies: set[asyncio.Task[None]] = set()
 
@@ -56,7 +58,7 @@ class Intake:
     async def _message(self, event: Json) -> None:
         if message := messages.from_event(event, self._bot):
             if not message.from_app:
-                self._directory.met(message.author, event["sender"].get("tenant_key"))
+                self._directory.met(message.author, event["sender"].get("tenant_key"), messages.locale_of(event))
             self._places[message.id] = message.place
             if len(self._places) > PLACES_KEPT:
                 self._places.popitem(last=False)
@@ -71,6 +73,8 @@ class Intake:
     async def _click(self, id: str, event: Json) -> Json:
         user, pressed = event["operator"]["open_id"], controls.Pressed.model_validate(event["action"]["value"])
         self._directory.met(user, event["operator"].get("tenant_key"))
+        if pressed.place is None and pressed.closes is None:
+            self._homes.clicked(user, event["context"]["open_message_id"])
         click = Click(
             platform=PLATFORM,
             place=pressed.place,
@@ -103,7 +107,7 @@ class Intake:
         await self._sender.privately(click.place, click.user, cards)
 
     async def _home(self, user: str) -> None:
-        await self._sender.privately(None, user, layout.home(await self._listener.home_for(PLATFORM, user)))
+        await self._homes.show(user, await self._listener.home_for(PLATFORM, user))
 
     def _after_ack(self, reply: Coroutine[Any, Any, None]) -> None:
         """Replies that store nothing needn't hold up the acknowledgement, which is due in three seconds."""

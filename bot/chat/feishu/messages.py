@@ -14,6 +14,7 @@ DM = "dm:"
 """A DM's channel is this and the person's id, since no API gives the chat's id before a message has been sent."""
 
 _MENTION = re.compile(r"(@_user_\d+|@_all)( ?)")
+_LOCALE = re.compile(r"\bLarkLocale/([a-z]{2,3}(?:[_-][A-Za-z]{2,4})?)\b")
 _AUTOLINK = re.compile(r"\[([^\[\]\s]+)\]\((?:mailto:|https?://)?\1/?\)")
 
 
@@ -26,6 +27,12 @@ class Bot:
 def partner(channel: str) -> str | None:
     """The person whose DM this is."""
     return channel.removeprefix(DM) if channel.startswith(DM) else None
+
+
+def locale_of(event: Json) -> str | None:
+    """The language of the sender's client. Feishu tells it nowhere but here."""
+    found = _LOCALE.search(event["message"].get("user_agent") or "")
+    return found[1] if found else None
 
 
 def from_event(event: Json, bot: Bot) -> Message | None:

@@ -11,6 +11,7 @@ from agent_reach.bot.chat.events import Attachment, Message, Place
 from agent_reach.bot.chat.feishu import diagnosis, history, layout
 from agent_reach.bot.chat.feishu.api import Api
 from agent_reach.bot.chat.feishu.directory import FeishuDirectory
+from agent_reach.bot.chat.feishu.home import Homes
 from agent_reach.bot.chat.feishu.intake import Intake
 from agent_reach.bot.chat.feishu.messages import DM, PLATFORM, Bot
 from agent_reach.bot.chat.feishu.sender import Sender
@@ -37,6 +38,7 @@ class FeishuPlatform:
         self._api = Api(settings, pacer)
         self.directory = FeishuDirectory(self._api, settings)
         self._sender = Sender(self._api, pacer, self.directory)
+        self._homes = Homes(self._sender)
         self._bot = Cache(self._fetch_bot, float("inf"))
         self._intake: Intake | None = None
         self._source: Connection | Webhook | None = None
@@ -51,7 +53,8 @@ class FeishuPlatform:
         from agent_reach.bot.chat.feishu.connection import Connection
         from agent_reach.bot.chat.feishu.webhook import Webhook
 
-        self._intake = Intake(listener, await self._bot.get(self._settings.app_id), self.directory, self._sender)
+        bot = await self._bot.get(self._settings.app_id)
+        self._intake = Intake(listener, bot, self.directory, self._sender, self._homes)
         token, key = self._settings.verification_token, self._settings.encrypt_key
         if token and key:
             self._source = Webhook(token.get_secret_value(), key.get_secret_value(), self._intake.receive, server)
@@ -69,9 +72,9 @@ class FeishuPlatform:
             await self._intake.finish()
         await self._api.close()
 
-    async def diagnose(self, groups: Collection[str]) -> list[str]:
+    async def diagnose(self, groups: Collection[str], *, app_posts: bool = False) -> list[str]:
         """What is wrong with the app, and how to mend it. `groups` are badges, such as `department:ID`."""
-        problems = await diagnosis.diagnose(self._api, self._settings, groups)
+        problems = await diagnosis.diagnose(self._api, self._settings, groups, app_posts)
         return problems if find_spec("lark_channel") else [str(MissingExtra("feishu")), *problems]
 
     async def thread(self, place: Place, before: str, limit: int) -> Sequence[Message]:
@@ -118,8 +121,8 @@ class FeishuPlatform:
             if reaction["operator"]["operator_id"] == self._settings.app_id:
                 await self._api.send("DELETE", f"{path}/{reaction['reaction_id']}")
 
-    async def show_home(self, user: str, cards: Sequence[Card]) -> None:
-        await self._sender.privately(None, user, layout.home(cards))
+    async def show_home(self, user: str, cards: Sequence[Card], *, refresh: bool = False) -> None:
+        await self._homes.show(user, cards, refresh=refresh)
 
     async def _fetch_bot(self, app_id: str) -> Bot:
         return Bot(app_id, (await self._api.get("/bot/v3/info"))["bot"]["open_id"])

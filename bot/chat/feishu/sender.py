@@ -54,7 +54,7 @@ class Sender:
         if time.time() - since > UUID_SECONDS:
             raise Refused("Feishu recognises a repeated message for one hour only")
 
-    async def update(self, place: Place, message: str, page: Page) -> None:
+    async def update(self, place: Place | None, message: str, page: Page) -> None:
         async def send(card: Json) -> Json:
             await self._pacer.take(message, FIVE_A_SECOND, page.urgency)
             body = {"content": placed(card, place)}
@@ -82,11 +82,14 @@ class Sender:
     async def privately(self, place: Place | None, user: str, cards: Sequence[Json]) -> None:
         """In the group if it has cards that one person alone can see, or else in their DM."""
         for card in cards:
-            content = placed(card, place)
-            if not (place and await self._ephemeral(place.channel, user, content)):
-                direct = place if place and partner(place.channel) == user else None
-                body = {"msg_type": "interactive", "content": content}
-                await self._send(direct or Place(platform=PLATFORM, channel=DM + user), body)
+            if not (place and await self._ephemeral(place.channel, user, placed(card, place))):
+                await self.directly(place, user, card)
+
+    async def directly(self, place: Place | None, user: str, card: Json) -> str:
+        """Send a card by DM, with buttons that belong to `place`, and return its id."""
+        direct = place if place and partner(place.channel) == user else Place(platform=PLATFORM, channel=DM + user)
+        sent = await self._send(direct, {"msg_type": "interactive", "content": placed(card, place)})
+        return str(sent["message_id"])
 
     async def _ephemeral(self, chat: str, user: str, content: str) -> bool:
         with suppress(Refused):

@@ -21,7 +21,7 @@ class FeishuSettings(BaseModel):
     api_url: str = Field(default="https://open.feishu.cn", pattern=r"^https?://\S+$")
     """For Lark, https://open.larksuite.com."""
     locale: str | None = None
-    """Feishu doesn't say which language a person reads. By default zh_CN on Feishu and en_US on Lark."""
+    """For people who haven't written to the bot yet. By default zh_CN on Feishu and en_US on Lark."""
     timezone: str | None = None
     """For people whose profile has none. By default Asia/Shanghai on Feishu and UTC on Lark."""
 

@@ -93,7 +93,10 @@ def patch(api, args):
         raise Refusal("230031", "Message can only be modified within 14 days after sending.")
     cards.check(card)
     api.count(post.id, 5, 1, "230020")
-    api.tenant.store(replace(post, content=card))
+    post = api.tenant.store(replace(post, content=card))
+    for user, screen in api.tenant.screens.items():
+        if screen.home and screen.home.id == post.id:
+            api.tenant.show_privately(user, post)
     return {}
 
 

@@ -5,7 +5,7 @@ import contextlib
 
 from aiohttp import web
 
-from agent_reach.bot.chat.feishu.diagnosis import PERMISSIONS
+from agent_reach.bot.chat.feishu.diagnosis import FOR_APP_POSTS, PERMISSIONS
 from agent_reach.bot.playground.people import SHOP
 from tests.fakes.feishu import directory_endpoints, message_endpoints  # noqa: F401 (they register themselves)
 from tests.fakes.feishu.open_api import OpenApi
@@ -13,7 +13,7 @@ from tests.fakes.feishu.people import FeishuPerson
 from tests.fakes.feishu.posts import APP, BOT_USER
 from tests.fakes.feishu.tenant import EVENTS, Chat, Tenant, User
 
-SCOPES = {*PERMISSIONS, "im:message.group_msg.include_bot:read"}
+SCOPES = {*PERMISSIONS, *FOR_APP_POSTS}
 
 
 class FeishuStandIn:
@@ -168,7 +168,7 @@ class FeishuStandIn:
         await self.change(person, deleted=True)
 
     async def change(self, person, **changes):
-        """Change someone's `standing`, `name`, `tz`, `departments`, `frozen` or `deleted`."""
+        """Change someone's `standing`, `name`, `locale`, `tz`, `departments`, `frozen` or `deleted`."""
         self.tenant.users[person.id].__dict__.update(changes)
         kind = "contact.user.deleted_v3" if changes.get("deleted") else "contact.user.updated_v3"
         await self._tell(kind, {"object": {"open_id": person.id}})

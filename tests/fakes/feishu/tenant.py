@@ -30,6 +30,7 @@ class User:
     frozen: bool = False
     hidden: bool = False
     """Outside the app's directory range."""
+    locale: str = "en-US"
 
     @property
     def tenant(self):
@@ -155,6 +156,9 @@ class Tenant:
         }
         message = describe(post) | {"chat_type": "p2p" if direct else "group", "message_type": post.kind}
         message["content"] = json.dumps(post.content, ensure_ascii=False)
+        if not post.from_app and "im:user_agent:read" in self.scopes:
+            locale = self.users[post.author].locale.replace("-", "_")
+            message["user_agent"] = f"Mozilla/5.0 Lark/7.20.0 LarkLocale/{locale} ttnet SDK-Version/7.20.0"
         if post.mentions:
             message["mentions"] = [{"key": key, "id": {"open_id": id}} for key, id in placeholders(post)]
         return self.emit("im.message.receive_v1", {"sender": sender, "message": message})

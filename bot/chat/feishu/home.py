@@ -1,0 +1,36 @@
+"""The home page, which on Feishu is a card in a person's DM, or several if it is long."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from agent_reach.bot.chat.feishu import layout
+from agent_reach.bot.chat.feishu.sender import Sender
+from agent_reach.bot.chat.platform import Page, Refused, Urgency
+from agent_reach.bot.chat.views import Card
+
+
+class Homes:
+    def __init__(self, sender: Sender) -> None:
+        self._sender = sender
+        self._shown: dict[str, list[str]] = {}
+        """The messages that hold each person's page."""
+
+    def clicked(self, user: str, message: str) -> None:
+        """The card in front of them may be an older one, or from before a restart."""
+        if message not in self._shown.get(user, ()):
+            self._shown[user] = [message]
+
+    async def show(self, user: str, sections: Sequence[Card], *, refresh: bool = False) -> None:
+        old = iter(self._shown.get(user, ()) if refresh else ())
+        shown = []
+        for card in layout.home(sections):
+            if message := next(old, None):
+                with suppress(Refused):  # A card can be changed for 14 days.
+                    await self._sender.update(None, message, Page(card, Urgency.NOW))
+                    shown.append(message)
+                    continue
+            shown.append(await self._sender.directly(None, user, card))
+        self._shown[user] = shown
+        for surplus in old:
+            with suppress(Refused):
+                await self._sender.delete(surplus)
