@@ -71,7 +71,7 @@ bot/agent/execution.py:
   only idempotent writes are retried: ["repeatable = tool.idempotent and", "repeatable =", never_repeated]
   a retry is decided again: [" and await still_allowed(desk, call):", ":", test_checks]
   undo only while verify holds: ["if call.undoes and tool and tool.verify and", "if False and", changed_it_again]
-  success must be read back: ['elif result.status == "success" and found is False:', "elif False:", cannot_be_read_back]
+  success must be read back: ['if result.status == "success" and found is False:', "if False:", cannot_be_read_back]
   results taint: ["call.flagged = distrust(desk, shown.text)", "pass", runs_freely]
 bot/agent/proposals.py:
   audience at proposal: ["fits = await fits_here(desk, [tool for tool in tools if tool])", "fits = True", moves_to_dm]

@@ -18,6 +18,8 @@ class Shortfall:
 class Tally:
     confirmed: bool
     shortfalls: tuple[Shortfall, ...]
+    counted: frozenset[str]
+    """Those whose votes count for anything."""
 
     @property
     def carried(self) -> bool:
@@ -26,12 +28,14 @@ class Tally:
 
 def count_votes(ask: Ask, requester: str, voters: Collection[Principal]) -> Tally:
     shortfalls = []
+    anywhere = {voter.identity.id for voter in voters} & {requester}
     for requirement in ask.requirements:
         approval = requirement.approval
         counted = {voter.identity.id for voter in voters if may_approve(voter, approval, requester)}
+        anywhere |= counted
         if len(counted) < approval.count:
             shortfalls.append(Shortfall(approval, approval.count - len(counted)))
-    return Tally(any(voter.identity.id == requester for voter in voters), tuple(shortfalls))
+    return Tally(any(voter.identity.id == requester for voter in voters), tuple(shortfalls), frozenset(anywhere))
 
 
 def may_approve(person: Principal, approval: Approval, requester: str) -> bool:

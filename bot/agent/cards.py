@@ -151,7 +151,8 @@ def _requirement(requirement: Requirement) -> str:
 
 
 def _votes(call: Call, consent: Consent) -> str:
-    text = _("Approved by {names}.", names=", ".join(legible(vote.name) for vote in consent.votes))
+    names = [legible(vote.name) for vote in consent.votes if vote.user not in consent.lapsed]
+    text = _("Approved by {names}.", names=", ".join(names)) if names else ""
     missing = [_("{count} of {role}", count=each.missing, role=each.approval.by) for each in consent.shortfalls]
     return f"{text} {_('Still needed: {missing}.', missing=', '.join(missing))}" if call.awaits and missing else text
 

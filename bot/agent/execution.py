@@ -89,16 +89,21 @@ async def settle_write(desk: Desk, call: Call, tool: Tool | None, result: Result
         found = False
 
     call.check = "verified" if found is True else "pending" if isinstance(found, Pending) else "unchecked"
-    if found is True:
-        result = Result("success", result.data, None, _("Done, and verified by reading it back."))
-    elif result.status == "success" and found is False:  # Finding no effect proves nothing: it may yet appear.
-        result = Result("unknown", result.data, "not_verified", _("It reported success, but the change wasn't found."))
-
+    result = as_verified(result, found)
     if isinstance(found, Pending):
         _look_again(desk, call, max(found.seconds, 1))
     elif result.status == "unknown" and tool and tool.verify and call.checks <= len(LOOK_AGAIN_AFTER):
         _look_again(desk, call, LOOK_AGAIN_AFTER[call.checks - 1])
     _conclude(desk, call, tool, "succeeded" if result.status == "success" else "unknown", result)
+
+
+def as_verified(result: Result, found: bool | Pending | None) -> Result:
+    """What a write's result amounts to, given what `verify` found."""
+    if found is True:
+        return Result("success", result.data, None, _("Done, and verified by reading it back."))
+    if result.status == "success" and found is False:  # Finding no effect proves nothing: it may yet appear.
+        return Result("unknown", result.data, "not_verified", _("It reported success, but the change wasn't found."))
+    return result
 
 
 async def _last_look(desk: Desk, call: Call) -> Tool | None:

@@ -91,6 +91,7 @@ async def _seek_consent(desk: Desk, call: Call, tool: Tool, ask: Ask) -> None:
         call.consent = await _ask_afresh(desk, call, tool, ask)
     count = await tally(desk, call, call.consent)
     call.consent.shortfalls = count.shortfalls
+    call.consent.lapsed = frozenset(vote.user for vote in call.consent.votes) - count.counted
     if count.confirmed and not count.carried and not call.consent.invited:
         await invite(desk, call, call.consent)
     move(desk, call, "approved" if count.carried else "waiting")

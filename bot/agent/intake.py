@@ -11,7 +11,7 @@ from agent_reach.bot.agent.worker import Worker
 from agent_reach.bot.chat.events import Click, Event, Message, Place, Rewording
 from agent_reach.bot.chat.views import Card, Form, notice
 from agent_reach.bot.language import _, speaking
-from agent_reach.bot.records.session import address_of, session_at
+from agent_reach.bot.records.session import address_of, place_of, session_at
 from agent_reach.permissions.roles import Principal
 
 
@@ -71,7 +71,7 @@ class Intake:
 
     async def _accept_click(self, click: Click) -> None:
         session = None if click.action in ON_TOOLS else await self._bot.store.find.session_of(click.target)
-        if session is None:
+        if session is None or place_of(session).platform != click.platform:
             direct = await self._bot.platforms[click.platform].direct_channel(click.user)
             session = session_at(Place(platform=click.platform, channel=direct))
         await self._inbox.add(session, f"{click.platform}:click:{click.id}", click)

@@ -29,7 +29,8 @@ async def begin_message(desk: Desk, message: Message) -> None:
         _begin_app_post(desk, message, channel.on_post)
     elif not _is_for_the_bot(desk, message):
         session.has_floor &= message.from_app
-        reading.quote(desk, reading.transcript_line(message), author=message.author, message=message.id)
+        author = "" if message.from_app else message.author
+        reading.quote(desk, reading.transcript_line(message), author=author, message=message.id)
         fit(desk.memory, desk.bot.config.limits.history_tokens)
     elif person := await desk.person(message.author):
         with speaking(person.identity.locale):
@@ -44,23 +45,21 @@ async def begin_rewording(desk: Desk, change: Rewording) -> None:
     asked = [call for call in desk.journal.calls.values() if call.request.message == address and not call.undoes]
     with speaking(asked[0].request.locale if asked else "en"):
         why = _("The request was deleted.") if change.text is None else _("The request was reworded.")
-        unfinished = next((call.request for call in withdraw(desk, asked, "reworded", why)), None)
+        asker = next((call.request.user for call in withdraw(desk, asked, "reworded", why)), None)
     if desk.session.interrupted and desk.session.interrupted.message == address:
-        unfinished, desk.session.interrupted = desk.session.interrupted, None
+        asker, desk.session.interrupted = desk.session.interrupted.user, None
     for entry in desk.memory.entries:
         if isinstance(entry, Words) and entry.message == change.message:
-            stands = change.text and entry.role == "request" and not unfinished
-            entry.text = (
-                desk.bot.redactor.text(change.text or "") if stands else "[This message was changed or deleted.]"
-            )
-    if unfinished and change.text:
+            if entry.role == "quote" and change.mentions_bot:  # It was overheard, and now it is addressed to the bot.
+                asker, entry.message = entry.author, ""
+            if change.text and entry.role == "request" and not asker:
+                entry.text = desk.bot.redactor.text(change.text)
+            else:
+                entry.text = "[This message was changed or deleted.]"
+    if asker and change.text:
+        where, direct = change.place, desk.session.direct
         again = Message(
-            place=change.place,
-            id=change.message,
-            author=unfinished.user,
-            text=change.text,
-            direct=desk.session.direct,
-            mentions_bot=True,
+            place=where, id=change.message, author=asker, text=change.text, direct=direct, mentions_bot=True
         )
         await begin_message(desk, again)
 

@@ -67,6 +67,7 @@ class Rewording(Value):
     id: str
     """The same for every delivery of this one change."""
     text: Typed | None
+    mentions_bot: bool = False
 
 
 class Click(Value):

@@ -16,6 +16,7 @@ from agent_reach.bot.models.connect import open_model
 from agent_reach.bot.models.model import ModelUnavailable, Said
 from agent_reach.bot.models.settings import ModelSettings
 from agent_reach.bot.operations import review
+from agent_reach.bot.operations.explaining import platform_of
 from agent_reach.bot.operations.review import Finding
 from agent_reach.bot.store.access import connected, file_of, is_set_up, require_known_schema
 from agent_reach.bot.store.schema import StoreError
@@ -145,7 +146,8 @@ def _too_few(config: Config, index: int, why: str) -> str:
 async def _platform(config: Config, platform: Platform, *, alone: bool) -> list[Finding]:
     async with AsyncExitStack() as stack:
         stack.push_async_callback(platform.close)
-        if problems := await platform.diagnose(_groups(config, platform.name, alone=alone)):
+        app_posts = any(each.on_post and platform_of(id) == platform.name for id, each in config.channels.items())
+        if problems := await platform.diagnose(_groups(config, platform.name, alone=alone), app_posts=app_posts):
             return _errors(problems)
         findings = [Finding("ok", "The tokens, their permissions and the group ids are good.")]
         try:

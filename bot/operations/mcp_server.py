@@ -12,6 +12,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from pydantic_core import to_json
 
+from agent_reach.bot.agent.execution import as_verified
 from agent_reach.bot.agent.gate import refusal
 from agent_reach.bot.agent.people import as_user
 from agent_reach.bot.config import Config
@@ -151,11 +152,8 @@ class _Counter:
         found = None
         if result.status != "error":
             found = await self._executor.verify(tool, call.arguments, self._caller(call), result.data)
-        if found is True:
-            result = Result("success", result.data, None, "Done, and verified by reading it back.")
-        elif result.status == "success" and found is False:
-            result = Result("unknown", result.data, "not_verified", "It reported success, but the change wasn't found.")
-        elif result.status == "success":
+        result = as_verified(result, found)
+        if result.status == "success":
             result = replace(result, human_message=result.human_message or "Done, not checked.")
         check = ("verified" if found is True else "unchecked") if result.status == "success" else None
         await self._conclude(call, result, check=check, **detail)

@@ -66,6 +66,8 @@ class Consent:
     expires_at: float
     shortfalls: tuple[Shortfall, ...] = ()
     votes: list[Vote] = field(default_factory=list)
+    lapsed: frozenset[str] = frozenset()
+    """Voters who, at the last count, had lost their role or left."""
     approvers: list[Vote] = field(default_factory=list)
     """Those who are asked once the requester has confirmed."""
     invited: bool = False

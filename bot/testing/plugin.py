@@ -31,14 +31,13 @@ def reach_config(request: pytest.FixtureRequest) -> Path:
 @pytest.fixture
 def office(request: pytest.FixtureRequest, reach_config: Path, tmp_path: Path) -> "Office":
     """Your tools and rules in the real bot, with a stand-in Slack, a scripted model and an empty database."""
-    from agent_reach.bot.playground import SlackStandIn
     from agent_reach.bot.testing.model import ScriptedModel
-    from agent_reach.bot.testing.office import Office
+    from agent_reach.bot.testing.office import Office, installed_slack
 
     if not inspect.iscoroutinefunction(request.function):
         pytest.fail("A test that uses `office` must be an `async def`.", pytrace=False)
     database = {"database": f"sqlite:///{tmp_path / 'reach.db'}"}
-    office = Office(reach_config, SlackStandIn(rate_limits=False), ScriptedModel(), database)
+    office = Office(reach_config, installed_slack(), ScriptedModel(), database)
     request.node.stash[_OFFICE] = office
     return office
 

@@ -110,7 +110,7 @@ async def test_a_vote_stops_counting_when_its_voter_loses_the_role(open_lab, lab
     await office.idle()
     assert lab.ran == []
     await office.manager3.click(card, "Approve")
-    await thread.message("Done and verified")
+    assert "Approved by Support, Manager 2, Manager 3." in (await thread.message("Done and verified")).text
 
 
 @slack_only

@@ -166,3 +166,15 @@ async def test_feedback_is_kept_with_the_trace_id(office):
     await office.support.whisper()
     (turn,), (feedback,) = await office.audit(kind="turn"), await office.audit(kind="feedback")
     assert (feedback["trace_id"], feedback["user_id"], feedback["outcome"]) == (turn["trace_id"], "U0SUPPORT", "bad")
+
+
+@slack_only
+async def test_an_overheard_reply_that_is_edited_to_mention_the_bot_is_answered_once(office):
+    thread = await office.staff.mention("hello")
+    await thread.answer()
+    reply = await office.support.reply(thread, "what is the time?")
+    await office.support.edit(reply, f"<@{office.chat.bot_user}> what is the time?")
+    await office.idle()
+    await office.support.edit(reply, f"<@{office.chat.bot_user}> what is the time now?")
+    await office.idle()
+    assert len(office.model.requests) == 2 and prompt(office).endswith("what is the time?")

@@ -50,7 +50,8 @@ def read_event(event: Json, me: Installation) -> Message | Rewording | None:
             if after.get("text") == before.get("text") or not (before or "edited" in after):
                 return None
             change = after.get("edited", event)["ts"]
-            return _rewording(channel, after, change, _as_typed(after.get("text", ""), me))
+            text = after.get("text", "")
+            return _rewording(channel, after, change, _as_typed(text, me), mentions_bot=f"<@{me.user}>" in text)
     return read_message(channel, event, me)
 
 
@@ -87,8 +88,9 @@ def read_stop(event: Json) -> Message:
     return Message(place=place, id=event["event_ts"], author=author, text="stop", direct=direct, mentions_bot=True)
 
 
-def _rewording(channel: str, message: Json, change: str, text: str | None) -> Rewording:
-    return Rewording(place=place_of(channel, message), message=message["ts"], id=f"{message['ts']}:{change}", text=text)
+def _rewording(channel: str, message: Json, change: str, text: str | None, *, mentions_bot: bool = False) -> Rewording:
+    place, ts = place_of(channel, message), message["ts"]
+    return Rewording(place=place, message=ts, id=f"{ts}:{change}", text=text, mentions_bot=mentions_bot)
 
 
 def _as_typed(text: str, me: Installation) -> str:
