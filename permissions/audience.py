@@ -37,4 +37,4 @@ def may_see(audience: Audience, holdings: Iterable[Holding], roles: Roles) -> bo
 def _distinct_scopes(audience: Audience, roles: Roles) -> frozenset[tuple[str, ...]]:
     """Thousands of readers come down to a few sets of scopes."""
     distinct = {reader & roles.badges for reader in audience}
-    return frozenset(roles.scopes_of(roles.held_by(badges)) for badges in distinct)
+    return frozenset(roles.granted_to(badges)[1] for badges in distinct)

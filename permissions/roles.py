@@ -49,17 +49,21 @@ class Roles:
     def __init__(self, roles: Mapping[str, Role]) -> None:
         self.named = roles
         self.badges: Badges = frozenset(badge for role in roles.values() for badge in role.members)
+        self._granted: dict[Badges, tuple[tuple[str, ...], tuple[str, ...]]] = {}
 
     def principal(self, identity: Identity) -> Principal:
-        roles = self.held_by(identity.badges)
-        return Principal(identity, roles, self.scopes_of(roles))
+        return Principal(identity, *self.granted_to(identity.badges & self.badges))
 
     def acting_as(self, role: str, identity: Identity) -> Principal:
         """For callers that are not people: another app's post, or an MCP client."""
         return Principal(identity, (role,), self.scopes_of([role]))
 
-    def held_by(self, badges: Badges) -> tuple[str, ...]:
-        return tuple(name for name, role in self.named.items() if not role.members.isdisjoint(badges))
+    def granted_to(self, badges: Badges) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Roles and scopes. They are remembered, so leave out the badges that no role names."""
+        if badges not in self._granted:
+            roles = tuple(name for name, role in self.named.items() if not role.members.isdisjoint(badges))
+            self._granted[badges] = roles, self.scopes_of(roles)
+        return self._granted[badges]
 
     def scopes_of(self, roles: Iterable[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(scope for name in roles for scope in self.named[name].scopes))

@@ -5,6 +5,7 @@ import logging
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -51,7 +52,9 @@ class _Job:
 class Database:
     def __init__(self, url: str) -> None:
         self.engine = open_engine(url)
-        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._waiting: deque[_Job] = deque()
+        self._busy = False
+        self._batches: queue.SimpleQueue[list[_Job] | None] = queue.SimpleQueue()
         self.audit_observers: list[Callable[[Sequence[AuditEntry]], None]] = []
         """Each is told, on the database's thread, of the entries that a commit has added."""
         self._connection: Connection | None = None
@@ -61,8 +64,12 @@ class Database:
 
     async def run(self, work: Callable[[Transaction], T]) -> T:
         """Return once `work` is committed. It may be run more than once, so it must touch only the database."""
-        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._jobs.put(_Job(work, future))
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[T] = loop.create_future()
+        self._waiting.append(_Job(work, future))
+        if not self._busy:  # Waking the thread is dear, so it is done once for all that this pass of the loop brings.
+            self._busy = True
+            loop.call_soon(self._hand_over)
         return await future
 
     async def persist(self, work: Callable[[Transaction], T]) -> T:
@@ -76,19 +83,30 @@ class Database:
                 delay = min(delay * 2, 3)
 
     async def close(self) -> None:
-        self._jobs.put(None)
+        while self._waiting:
+            self._hand_over()
+        self._batches.put(None)
         await asyncio.to_thread(self._thread.join)
 
+    def _hand_over(self) -> None:
+        self._busy = bool(self._waiting)
+        if self._waiting:
+            self._batches.put([self._waiting.popleft() for _ in range(min(len(self._waiting), MAX_BATCH))])
+
+    def _resolve(self, batch: list[_Job]) -> None:
+        for job in batch:
+            if job.future.cancelled():
+                continue
+            if job.error:
+                job.future.set_exception(job.error)
+            else:
+                job.future.set_result(job.result)
+        self._hand_over()
+
     def _serve(self) -> None:
-        closing = False
-        while not closing:
-            taken = [self._jobs.get()]
-            while not self._jobs.empty() and len(taken) < MAX_BATCH:
-                taken.append(self._jobs.get())
-            closing = None in taken
-            if batch := [job for job in taken if job]:
-                self._commit(batch)
-                batch[0].future.get_loop().call_soon_threadsafe(_resolve, batch)
+        while batch := self._batches.get():
+            self._commit(batch)
+            batch[0].future.get_loop().call_soon_threadsafe(self._resolve, batch)
         self._disconnect()
         self.engine.dispose()
 
@@ -138,13 +156,3 @@ def _is_outage(error: Exception) -> bool:
 def _state_of(error: Exception) -> str | None:
     """PostgreSQL's code for the error."""
     return getattr(error.orig, "sqlstate", None) if isinstance(error, DBAPIError) else None
-
-
-def _resolve(batch: list[_Job]) -> None:
-    for job in batch:
-        if job.future.cancelled():
-            continue
-        if job.error:
-            job.future.set_exception(job.error)
-        else:
-            job.future.set_result(job.result)

@@ -10,6 +10,8 @@ from agent_reach.bot.store.codec import INPUT
 from agent_reach.bot.store.database import Database, Transaction
 from agent_reach.bot.store.dispatch import Dispatcher, Lane
 
+LONGEST_BURST = 0.5
+
 # The update changes nothing and locks the row, so that a session's inputs are committed in the order of their numbers.
 _OPEN_SESSION = text("""
     INSERT INTO sessions (id, version, updated_at) VALUES (:session, 0, :now)
@@ -39,6 +41,8 @@ class Inbox:
     def __init__(self, database: Database, dispatcher: Dispatcher) -> None:
         self._database = database
         self._dispatcher = dispatcher
+        self._adding = 0
+        self._unwoken: dict[Lane, float] = {}
 
     async def add(
         self,
@@ -65,9 +69,14 @@ class Inbox:
                 connection.execute(_FLAG_STOP, {"session": session, "user": stop_by, "seq": seq})
             return seq
 
-        if seq := await (self._database.persist if patient else self._database.run)(store):
-            self._dispatcher.wake(Lane("inbox", session))
-        return seq
+        self._adding += 1
+        try:
+            if seq := await (self._database.persist if patient else self._database.run)(store):
+                self._unwoken.setdefault(Lane("inbox", session), time.monotonic())
+            return seq
+        finally:
+            self._adding -= 1
+            self._wake_after_burst()
 
     async def ring_timers(self) -> int:
         """Turn timers that are due into inputs, and return how many there were."""
@@ -93,6 +102,15 @@ class Inbox:
         """The session, author and place in line of each `stop` that is unhandled, whichever replica took it in."""
         rows = await self._database.run(lambda transaction: transaction.connection.execute(_STOPS).all())
         return [(session, user, seq) for session, user, seq in rows]
+
+    def _wake_after_burst(self) -> None:
+        """Acknowledgements have a deadline and turns don't, so a burst of events is stored before work on it begins."""
+        if self._unwoken and (
+            not self._adding or time.monotonic() - next(iter(self._unwoken.values())) > LONGEST_BURST
+        ):
+            lanes, self._unwoken = self._unwoken, {}
+            for lane in lanes:
+                self._dispatcher.wake(lane)
 
 
 def add_input(connection: Connection, session: str, key: str, body: str) -> int | None:
