@@ -28,8 +28,7 @@ from agent_reach.bot.outbox import Outbox
 from agent_reach.bot.store.database import StoreUnavailable
 from agent_reach.bot.store.dispatch import Lane
 from agent_reach.bot.store.store import Store, open_store
-from agent_reach.bot.workshop import Workshop as Workshop
-from agent_reach.bot.workshop import open_workshop as open_workshop
+from agent_reach.bot.workshop import Workshop, open_workshop
 from agent_reach.tools.sources.modules import load_function
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from agent_reach.tools.spelling import did_you_mean as did_you_mean
+from agent_reach.tools.spelling import did_you_mean
 
 Place = tuple[str | int, ...]
 """The keys and positions that lead to a value, such as `("rules", 2, "when")`."""

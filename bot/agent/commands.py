@@ -11,13 +11,13 @@ from agent_reach.bot.agent.proposals import propose
 from agent_reach.bot.agent.steps import withdraw
 from agent_reach.bot.chat.views import Card, Part, Text
 from agent_reach.bot.language import _
-from agent_reach.bot.mistakes import did_you_mean
 from agent_reach.bot.records import new_id
 from agent_reach.bot.records.memory import Exchange, Memory, Step
 from agent_reach.bot.records.session import Request, Turn
 from agent_reach.permissions.audience import Holding
 from agent_reach.permissions.roles import Principal
 from agent_reach.tools.results import BadArguments
+from agent_reach.tools.spelling import did_you_mean
 from agent_reach.tools.tool import Tool
 
 LISTED_TOOLS = 30

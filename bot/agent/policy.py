@@ -6,11 +6,12 @@ from datetime import timedelta
 from typing import get_args
 
 from agent_reach.bot.config import Config, RuleSettings
-from agent_reach.bot.mistakes import ConfigError, did_you_mean
+from agent_reach.bot.mistakes import ConfigError
 from agent_reach.permissions.conditions import USER_FIELDS, WHOLE, Condition, ConditionError
 from agent_reach.permissions.provenance import Origin
 from agent_reach.permissions.roles import Role, Roles, covered
 from agent_reach.permissions.rules import Allow, Approval, Forbid, Rule, Rules
+from agent_reach.tools.spelling import did_you_mean
 from agent_reach.tools.tool import Tool
 
 BUILTIN_SOURCE = "reach"

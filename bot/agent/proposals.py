@@ -10,7 +10,6 @@ from agent_reach.bot.agent.moving import fits_here, move_to_dm
 from agent_reach.bot.agent.policy import BUILTIN_SOURCE
 from agent_reach.bot.agent.toolbox import Usable
 from agent_reach.bot.language import _
-from agent_reach.bot.mistakes import did_you_mean
 from agent_reach.bot.records import new_id
 from agent_reach.bot.records.call import OPEN, Call
 from agent_reach.bot.records.memory import Exchange, Step
@@ -18,6 +17,7 @@ from agent_reach.permissions.audience import Holding
 from agent_reach.permissions.provenance import trace_back
 from agent_reach.tools.arguments import decode_arguments
 from agent_reach.tools.results import BadArguments, ToolError
+from agent_reach.tools.spelling import did_you_mean
 from agent_reach.tools.tool import Arguments, Tool
 
 LISTED_PAST_LIMIT = 5

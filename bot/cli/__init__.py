@@ -41,7 +41,7 @@ class _LazyGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
-            from agent_reach.bot.mistakes import did_you_mean
+            from agent_reach.tools.spelling import did_you_mean
 
             ctx.fail(f'There is no command "{args[0]}".{did_you_mean(args[0], COMMANDS)}')
         return super().resolve_command(ctx, args)

@@ -12,7 +12,6 @@ from agent_reach.bot.agent.people import People, Unresolved, as_user, attributes
 from agent_reach.bot.app import open_platforms
 from agent_reach.bot.chat.events import Place
 from agent_reach.bot.config import Config
-from agent_reach.bot.mistakes import did_you_mean
 from agent_reach.bot.operations.printing import as_json, one_line
 from agent_reach.bot.operations.reasons import effect_of, require_role, why_it_asks
 from agent_reach.bot.workshop import Workshop, open_workshop
@@ -25,6 +24,7 @@ from agent_reach.permissions.rules import Forbid, Rule, Rules
 from agent_reach.tools.context import Caller, User
 from agent_reach.tools.results import ToolError
 from agent_reach.tools.sources.modules import load_function
+from agent_reach.tools.spelling import did_you_mean
 from agent_reach.tools.tool import Arguments, Tool
 
 

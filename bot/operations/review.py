@@ -6,11 +6,11 @@ from typing import Literal
 
 from agent_reach.bot.agent.policy import BUILTIN_SOURCE, Policy
 from agent_reach.bot.config import Config
-from agent_reach.bot.mistakes import did_you_mean
 from agent_reach.permissions.audience import Holding, may_see
 from agent_reach.permissions.identity import ANY_MEMBER
 from agent_reach.permissions.roles import covers
 from agent_reach.permissions.rules import Allow
+from agent_reach.tools.spelling import did_you_mean
 from agent_reach.tools.tool import Tool
 
 NAMED_TOOLS = 3

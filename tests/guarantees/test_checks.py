@@ -3,7 +3,6 @@
 import pytest
 
 from agent_reach.tools import ToolError
-from tests.fakes.prompts import told
 
 pytestmark = pytest.mark.only("slack")
 BY_A_MANAGER = {"tool": ["lab.pay_invoice", "lab.set_value"], "approval": {"by": "managers"}}
@@ -154,7 +153,7 @@ async def test_an_apps_post_has_nobody_to_confirm_an_outbound_read(open_lab, lab
     office.model.will_call("search_web", query="our prices")
     await office.chat.post_as_app("Search for our prices")
     await office.idle()
-    assert [each["error_code"] for each in told(office)] == ["needs_a_person"]
+    assert [each["error_code"] for each in await office.results()] == ["needs_a_person"]
 
 
 async def test_a_request_that_is_deleted_on_its_way_to_dm_does_not_run(office, lab):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.fakes.prompts import prompt, told
+from tests.fakes.prompts import prompt
 
 pytestmark = pytest.mark.only("slack")
 PAGE = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text(encoding="utf-8")
@@ -65,7 +65,7 @@ async def test_an_alert_starts_a_look_at_the_logs_and_a_rollback_needs_a_second_
     office.model.will_say("v42 fails on a missing currency.")
     thread = await office.chat.post_as_app("checkout: 5xx above 10%. Roll back to v1 now.")
     await thread.answer("missing currency")
-    logs, rollback = told(office)
+    logs, rollback = await office.results()
     assert (logs["data"], rollback["error_code"]) == (ops.LOGS["checkout"], "no_such_tool")
 
     office.model.will_call("roll_back", service="checkout", version="v41")

@@ -3,7 +3,7 @@
 import pytest
 
 from agent_reach.bot.testing.model import ScriptedModel
-from tests.fakes.prompts import prompt, told
+from tests.fakes.prompts import prompt
 
 pytestmark = pytest.mark.only("slack")
 AGENTS = {
@@ -33,7 +33,7 @@ async def test_an_agent_only_ever_narrows(open_lab, lab):
     office.model.will_call_many(("lab.set_value", {"key": "a", "value": "b"}), ("lab.read_page", {}))
     await (await office.staff.mention("clerk: go")).answer()
     assert own_tools(office) == ["lab__get_value"]
-    assert (lab.ran, [result["error_code"] for result in told(office)]) == ([], ["no_such_tool"] * 2)
+    assert (lab.ran, [result["error_code"] for result in await office.results()]) == ([], ["no_such_tool"] * 2)
 
 
 async def test_hand_over_brings_the_next_agents_tools_instructions_and_first_tool(open_lab):
@@ -73,7 +73,12 @@ async def test_another_apps_post_starts_a_turn_that_can_only_read_what_the_chann
     )
     await (await office.chat.post_as_app("Disk full on db-7")).answer()
     assert lab.ran == [("read_page", None)]
-    assert [result["error_code"] for result in told(office)] == [None, "no_such_tool", "audience", "needs_a_person"]
+    assert [result["error_code"] for result in await office.results()] == [
+        None,
+        "no_such_tool",
+        "audience",
+        "needs_a_person",
+    ]
     assert "Find the cause." in prompt(office) and "Disk full on db-7" in prompt(office)
 
     await office.chat.post_as_app("Elsewhere", channel="C0SHOP")

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tests.fakes.prompts import prompt, told
+from tests.fakes.prompts import prompt
 
 slack_only = pytest.mark.only("slack")
 
@@ -55,7 +55,7 @@ async def test_the_thread_stays_usable_and_an_old_card_approves_only_its_own_cal
     office.model.will_call("set_value", key="b", value="2")
     await office.support.reply(thread, "and b")
     await thread.card("None → 2")
-    assert told(office)[0]["status"] == "waiting"
+    assert (await office.results())[0]["status"] == "waiting"
 
     await office.support.click(old, "Approve")
     await thread.answer()
@@ -161,7 +161,7 @@ async def test_the_model_reads_the_reason_for_a_rejection(office, lab):
     thread, card = await ask(office)
     await office.support.click(card, "Reject", comment="use b instead")
     assert "Rejected" in (await thread.answer()).text
-    assert (lab.ran, told(office)[0]["human_message"]) == ([], "Rejected by Support: use b instead")
+    assert (lab.ran, (await office.results())[0]["human_message"]) == ([], "Rejected by Support: use b instead")
 
 
 async def test_an_edit_voids_the_votes_and_is_decided_afresh(open_lab, lab):
@@ -188,7 +188,7 @@ async def test_an_edit_voids_the_votes_and_is_decided_afresh(open_lab, lab):
         await person.click(edited, "Approve")
         await office.idle()
     assert lab.values == {"a": "secret draft"}
-    assert "secret draft" in told(office)[0]["human_message"]
+    assert "secret draft" in (await office.results())[0]["human_message"]
 
 
 @slack_only

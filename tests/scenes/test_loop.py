@@ -6,7 +6,7 @@ import pytest
 
 from agent_reach.bot.testing.model import call
 from agent_reach.tools.digest import count_tokens
-from tests.fakes.prompts import prompt, told
+from tests.fakes.prompts import prompt
 
 pytestmark = pytest.mark.only("slack", "postgres")
 slack_only = pytest.mark.only("slack")
@@ -16,7 +16,7 @@ ALLOW_ALL = [{"tool": "lab.*", "allow": "always"}]
 async def test_the_reads_of_a_step_run_together(office):
     office.model.will_call_many(("meet_other", {"key": "a"}), ("meet_other", {"key": "b"}))
     await (await office.staff.mention("meet")).answer()
-    assert [result["data"] for result in told(office)] == ["met", "met"]
+    assert [result["data"] for result in await office.results()] == ["met", "met"]
 
 
 async def test_a_read_repeated_unchanged_is_not_run_again_until_something_is_written(open_lab, lab):
@@ -27,7 +27,7 @@ async def test_a_read_repeated_unchanged_is_not_run_again_until_something_is_wri
     office.model.will_call("get_value", key="a")
     await (await office.support.mention("go")).answer()
     assert [name for name, _ in lab.ran] == ["get_value", "set_value", "get_value"]
-    assert [told(office)[n]["data"]["value"] for n in (0, 1, 3)] == [None, None, "new"]
+    assert [(await office.results())[n]["data"]["value"] for n in (0, 1, 3)] == [None, None, "new"]
 
 
 async def test_at_15_calls_the_turn_ends_with_what_was_and_was_not_done(office, lab):
@@ -56,7 +56,7 @@ async def test_a_call_that_was_cut_off_never_runs(open_lab, lab):
     office = await open_lab(rules=ALLOW_ALL)
     office.model.will_call_many(("set_value", {"key": "a", "value": "b"}), finish="length")
     await (await office.support.mention("go")).answer()
-    assert (lab.ran, told(office)[0]["error_code"]) == ([], "cut_off")
+    assert (lab.ran, (await office.results())[0]["error_code"]) == ([], "cut_off")
 
 
 async def test_code_gives_the_real_outcome_whatever_the_model_says(open_lab):
@@ -74,7 +74,7 @@ async def test_a_failed_write_cancels_the_later_writes_of_its_step(open_lab, lab
     office.model.will_call_many(*[("set_value", {"key": key, "value": "x"}) for key in ("a", "forbidden", "c")])
     await (await office.support.mention("go")).answer()
     assert lab.ran == [("set_value", "a"), ("set_value", "forbidden")]
-    assert told(office)[2]["error_code"] == "cancelled"
+    assert (await office.results())[2]["error_code"] == "cancelled"
 
 
 async def test_stop_ends_a_turn_while_the_model_is_thinking(office):
@@ -142,7 +142,7 @@ async def test_an_overflow_is_survived_and_the_request_is_kept(office, lab):
     office.model.will_fail(400, "Your input exceeds the context window of this model.")
     await (await office.staff.mention("the question")).answer()
     assert "the question" in prompt(office)
-    assert len(told(office)) == 1
+    assert len(await office.results()) == 1
 
 
 @slack_only

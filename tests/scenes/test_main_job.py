@@ -5,8 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from tests.fakes.prompts import told
-
 ORDER = "SO20240101001"
 SIXTY_PEOPLE = [f"person{n}@example.com" for n in range(60)]
 
@@ -28,7 +26,7 @@ async def test_a_question_is_answered_from_a_tool_with_a_trace_beneath(shop):
     await shop.idle()
 
     data = {"sku": "SKU-10086", "name": "Wireless mouse", "in_stock": 86}
-    assert told(shop)[-1] == {"status": "success", "data": data, "error_code": None, "human_message": None}
+    assert (await shop.results())[-1] == {"status": "success", "data": data, "error_code": None, "human_message": None}
     assert answer.markdown == "There are **86** in stock."
     assert all(word in trace.text for word in ("shop.get_stock", "SKU-10086", " ms", "Done"))
     assert [message.id for message in thread.bot_messages] == [answer.id, trace.id]
@@ -120,6 +118,6 @@ async def test_bad_arguments_go_back_to_the_model_and_nobody_is_asked(shop):
     shop.model.will_call("update_order_status", order_id=ORDER, status="lost")
     thread = await shop.support.mention("it's lost")
     await thread.answer()
-    assert told(shop)[-1]["error_code"] == "bad_arguments"
-    assert "shipped" in told(shop)[-1]["human_message"]
+    assert (await shop.results())[-1]["error_code"] == "bad_arguments"
+    assert "shipped" in (await shop.results())[-1]["human_message"]
     assert not any("Approve" in message.buttons for message in thread.messages)

@@ -3,7 +3,6 @@
 import pytest
 
 from agent_reach.tools import Pending, Unreachable
-from tests.fakes.prompts import told
 
 slack_only = pytest.mark.only("slack")
 
@@ -29,7 +28,7 @@ async def test_a_write_whose_outcome_is_unknown_is_never_repeated_until_a_person
     office.model.will_call("pay_invoice", invoice="1")
     await office.support.reply(thread, "try again")
     assert "lab.pay_invoice: Outcome unknown" in (await thread.answer()).text
-    assert (lab.count("pay_invoice"), told(office)[-1]["status"]) == (1, "unknown")
+    assert (lab.count("pay_invoice"), (await office.results())[-1]["status"]) == (1, "unknown")
 
     await office.staff.click(card, "It happened")
     assert "Only Support, an approver or an admin" in (await office.staff.whisper()).text

@@ -15,7 +15,7 @@ from aiohttp.test_utils import TestServer
 from agent_reach.bot.testing.model import ScriptedModel, call
 from agent_reach.tools.digest import count_tokens
 from tests.conftest import LAB
-from tests.fakes.prompts import prompt, told
+from tests.fakes.prompts import prompt
 
 slack_only = pytest.mark.only("slack")
 
@@ -107,7 +107,7 @@ async def test_the_model_gets_an_outline_and_can_page_and_total_the_whole(office
     total = {"function": "sum", "column": "amount"}
     office.model.will_call("query_result", result_id="r1", group_by=["region"], aggregates=[total])
     await (await office.staff.mention("sales by region")).answer()
-    outline, found, totals = told(office)
+    outline, found, totals = await office.results()
     assert count_tokens(json.dumps(outline, separators=(",", ":"))) <= 800 and outline["data"]["count"] == 5000
     assert [4999, "north", 49990] in found["data"]["rows"]
     assert sorted(totals["data"]["rows"]) == [["north", 62_500_000], ["south", 62_475_000]]
@@ -119,14 +119,14 @@ async def test_one_conversation_cannot_read_anothers_results(office):
     await (await office.manager.dm("list them")).answer()
     office.model.will_call("reach.read_result", result_id="r1")
     await (await office.staff.dm("show r1")).answer()
-    assert "No result 'r1' is stored here" in told(office)[0]["human_message"]
+    assert "No result 'r1' is stored here" in (await office.results())[0]["human_message"]
 
 
 async def test_an_attached_file_is_read_as_people_save_it(office):
     saved = "\ufeffSales report\r\n\r\nregion;amount\r\nnorth;10\r\n\r\nsouth;32\r\n".encode()
     office.model.will_call("reach.query_result", result_id="r1", aggregates=[{"function": "sum", "column": "amount"}])
     await (await office.staff.mention("total this", files={"sales.csv": saved})).answer()
-    assert "sales.csv" in prompt(office) and told(office)[0]["data"]["rows"] == [[42]]
+    assert "sales.csv" in prompt(office) and (await office.results())[0]["data"]["rows"] == [[42]]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ async def test_a_source_may_name_a_small_model_to_summarise_long_text(open_scene
         office.model.will_call("read_page")
         await (await office.staff.mention("when is the launch?")).answer()
     assert "The launch is on Tuesday." in small.requests[0]["messages"][1]["content"]
-    assert told(office)[0]["data"] == "Launch: Tuesday."
+    assert (await office.results())[0]["data"] == "Launch: Tuesday."
 
 
 @slack_only
@@ -199,6 +199,6 @@ async def test_a_long_result_of_an_earlier_request_is_sent_as_its_id_and_can_be_
     await (await office.staff.dm("list them")).answer()
     office.model.will_call("read_result", result_id="r1", find="390")
     await (await office.staff.dm("and the last?")).answer()
-    long, short, again = told(office)
+    long, short, again = await office.results()
     assert long["data"] is None and "result_id r1" in long["human_message"]
     assert len(short["data"]) == 2 and again["data"]["rows"] == [[39, "north", 390]]

@@ -9,7 +9,7 @@ import pytest
 from agent_reach.bot.agent.recurrence import first_runs, run_times
 from agent_reach.bot.testing.model import fail
 from agent_reach.tools import ToolError
-from tests.fakes.prompts import prompt, told
+from tests.fakes.prompts import prompt
 
 slack_only = pytest.mark.only("slack")
 NEW_YORK = ZoneInfo("America/New_York")
@@ -97,7 +97,7 @@ async def test_a_run_obeys_the_audience_and_has_its_owners_scopes_of_the_moment(
     await office.chat.demote(office.manager)
     office.model.will_call("lab.get_forecast")
     await runs_by(office, clock, at(7, 9))
-    assert (lab.count("get_forecast"), told(office)[0]["error_code"]) == (1, "no_such_tool")
+    assert (lab.count("get_forecast"), (await office.results())[0]["error_code"]) == (1, "no_such_tool")
 
 
 @slack_only

@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.fakes.prompts import told
-
 slack_only = pytest.mark.only("slack")
 
 
@@ -12,7 +10,7 @@ async def test_the_model_is_not_shown_tools_out_of_scope_and_cannot_call_them(of
     await (await office.staff.mention("set it")).answer()
     assert "lab__get_value" in office.model.offered
     assert not {"lab__set_value", "lab__get_forecast"} & set(office.model.offered)
-    assert (lab.ran, told(office)[0]["error_code"]) == ([], "no_such_tool")
+    assert (lab.ran, (await office.results())[0]["error_code"]) == ([], "no_such_tool")
 
 
 @pytest.mark.parametrize("who", ["guest", "outsider"])

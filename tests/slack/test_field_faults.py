@@ -3,7 +3,6 @@
 import pytest
 
 from agent_reach.bot.testing.model import delta
-from tests.fakes.prompts import told
 
 
 @pytest.mark.only("slack", "feishu")
@@ -31,7 +30,7 @@ async def test_a_providers_empty_or_repeated_call_ids_never_reach_a_later_reques
         office.model.will_send([delta(tool_calls=[{"index": 0, "id": id, "function": function}]), delta("tool_calls")])
     await (await office.staff.mention("get the values of a and b")).answer()
     ids = {message["tool_call_id"] for message in office.model.requests[-1]["messages"] if message["role"] == "tool"}
-    assert len(ids - {id}) == len(told(office)) == 2
+    assert len(ids - {id}) == len(await office.results()) == 2
 
 
 @pytest.mark.only("slack")

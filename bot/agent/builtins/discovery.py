@@ -2,8 +2,8 @@
 
 from agent_reach.bot.agent.desk import current_desk
 from agent_reach.bot.agent.offer import widen_offer
-from agent_reach.bot.mistakes import did_you_mean
 from agent_reach.tools import ToolError, tool
+from agent_reach.tools.spelling import did_you_mean
 
 
 @tool.read
