@@ -20,6 +20,9 @@ from agent_reach.tools.tool import Tool
 MAX_TOKENS = 512
 """A small model can repeat itself without end, at a few tokens a second."""
 
+MAX_CACHED_TOKENS = 15_000
+"""On a CPU the engine never empties its cache of prompts, which takes 200 kB a token. Past this it is loaded anew."""
+
 
 class Embedded:
     def __init__(self, model: str, on_progress: Callable[[str], None]) -> None:
@@ -29,6 +32,8 @@ class Embedded:
         self._thread = ThreadPoolExecutor(1, "embedded-model")
         self._loading: asyncio.Task[None] | None = None
         self._runner: Any = None
+        self._turn = asyncio.Lock()
+        self._cached_tokens = 0
         self._closed = False
 
     async def ready(self) -> None:
@@ -45,8 +50,17 @@ class Embedded:
         force: Tool | None = None,
         on_text: Callable[[str], None] | None = None,
     ) -> Reply:
-        await self.ready()
-        tools = [force] if force else tools
+        async with self._turn:
+            if self._cached_tokens > MAX_CACHED_TOKENS:
+                self._runner, self._cached_tokens = None, 0
+            await self.ready()
+            reply = await self._reply(prompt, [force] if force else tools, force, on_text)
+            self._cached_tokens += reply.usage.prompt + reply.usage.completion
+            return reply
+
+    async def _reply(
+        self, prompt: Prompt, tools: Sequence[Tool], force: Tool | None, on_text: Callable[[str], None] | None
+    ) -> Reply:
         loop, stop = asyncio.get_running_loop(), threading.Event()
         draft, display = Draft(), Display(on_text)
 
