@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import os
 import resource
+import statistics
 
 from benchmarks.report import ROOT, print_table, save, verdict
 from benchmarks.turns import measure
@@ -31,7 +32,14 @@ REPLICA_COLUMNS = {
 
 
 def cost(options):
-    figures = {name: asyncio.run(measure.cost(name, options.seconds)) for name in options.only}
+    # A virtual machine's speed drifts by the minute, so contestants take turns, and each figure is a median.
+    rounds = [
+        {name: asyncio.run(measure.cost(name, options.seconds)) for name in options.only} for _ in range(options.rounds)
+    ]
+    figures = {
+        name: {key: statistics.median(each[name][key] for each in rounds) for key in rounds[0][name]}
+        for name in options.only
+    }
     rows = [
         [label, *(each[key] for each in figures.values()), *_against(figures, key, aim)] for key, label, aim in COSTS
     ]
@@ -75,7 +83,8 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks turns", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--only", nargs="+", choices=[BOT, *PEERS], default=[BOT, *PEERS], help="contestants in `cost`")
-    parser.add_argument("--seconds", type=float, default=8, help="the least time under load for each contestant")
+    parser.add_argument("--seconds", type=float, default=5, help="the least time under load for each contestant")
+    parser.add_argument("--rounds", type=int, default=3, help="how often each contestant is measured in `cost`")
     options = parser.parse_args()
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # The crowd holds a socket each.

@@ -35,7 +35,7 @@ async def consult(desk: Desk) -> Reply | None:
         try:
             return await _stream(desk, model, history.prompt_for(memory, requester, instructions), tools, force)
         except ContextOverflow:
-            budget = history.size_of(memory) // 2
+            budget = history.size_of(memory.entries) // 2
     raise ModelUnavailable("the prompt overflows its context window even with the history folded")
 
 

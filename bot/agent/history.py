@@ -69,18 +69,17 @@ def fit(memory: Memory, budget: int, *, overflowed: bool = False) -> None:
 
     What the latest request has led to is folded only if the model's window has `overflowed`.
     """
-    sizes = [count_tokens("".join(_texts(entry))) for entry in memory.entries]
-    total = sum(sizes)
+    total = size_of(memory.entries)
     if total <= budget:
         return
     request, kept, in_turn = _request(memory), [], False
-    for entry, size in zip(memory.entries, sizes, strict=True):
+    for entry in memory.entries:
         in_turn |= entry is request and not overflowed
         if total <= budget // 2 or in_turn or entry is request or entry is memory.entries[-1]:
             kept.append(entry)
         else:
             memory.folded += _folded(entry)
-            total -= size
+            total -= size_of([entry])
     memory.entries = kept
     room = budget // 4
     for index in reversed(range(len(memory.folded))):
@@ -89,8 +88,8 @@ def fit(memory: Memory, budget: int, *, overflowed: bool = False) -> None:
             break
 
 
-def size_of(memory: Memory) -> int:
-    return sum(count_tokens("".join(_texts(entry))) for entry in memory.entries)
+def size_of(entries: list[Entry]) -> int:
+    return count_tokens("".join([text for entry in entries for text in _texts(entry)]))
 
 
 def without_results(memory: Memory) -> Memory:

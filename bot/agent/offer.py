@@ -32,8 +32,8 @@ async def choose_tools(memory: Memory, usable: Usable, limit: int) -> None:
     if before and len(before) <= limit and set(fitting) <= set(before):
         memory.offered = before
         return
-    # In a small catalogue, a request in another language is better served by any tools than by none.
-    spare = usable.own if len(usable.own) <= 2 * limit else ()
+    # In a small catalogue, a request in another language is better served by any reads than by none.
+    spare = [name for name, tool in usable.own.items() if not tool.writes] if len(usable.own) <= 2 * limit else []
     ranked = dict.fromkeys(chain(_recently_used(memory, usable), fitting, before, spare))
     memory.offered = sorted(list(ranked)[:limit])
 

@@ -51,7 +51,7 @@ async def propose(desk: Desk, step: Step, *, cut_off: bool = False) -> None:
             call.writes = known is not None and known.writes  # Later writes may count on it.
             refuse(desk, call, "denied", "no_such_tool", no_such_tool(exchange.name, usable))
         elif cut_off:
-            refuse(desk, call, "failed", "cut_off", _("Not run: the call was cut off. Try a shorter one."))
+            refuse(desk, call, "failed", "cut_off", cut_short())
         elif tool.writes and len(turn.repeats) > repeats:
             refuse(desk, call, "withdrawn", "cancelled", _("Not run, because an earlier write didn't go through."))
         elif not fits and not await fits_here(desk, [tool]):
@@ -66,6 +66,10 @@ async def propose(desk: Desk, step: Step, *, cut_off: bool = False) -> None:
 def no_such_tool(name: str, usable: Usable) -> str:
     """The same whether or not it exists out of scope."""
     return _("There is no such tool, or the requester may not use it.") + did_you_mean(name, usable.tools)
+
+
+def cut_short() -> str:
+    return _("Not run: the call was cut off. Try a shorter one.")
 
 
 def new_call(desk: Desk, name: str, tool: Tool | None) -> Call:

@@ -7,7 +7,7 @@ from typing import Any
 from agent_reach.bot.agent.history import prompt_for
 from agent_reach.bot.agent.offer import choose_tools, offered_tools, widen_offer
 from agent_reach.bot.agent.people import as_user
-from agent_reach.bot.agent.proposals import no_such_tool
+from agent_reach.bot.agent.proposals import cut_short, no_such_tool
 from agent_reach.bot.agent.toolbox import Usable
 from agent_reach.bot.config import Config
 from agent_reach.bot.models.model import Model, Reply, ToolCall, Usage
@@ -93,7 +93,7 @@ class Rehearsal:
             if tool is None:
                 result = Result("error", None, "no_such_tool", no_such_tool(name, usable))
             elif reply.cut_off:
-                result = Result("error", None, "cut_off", "Not run: the call was cut off. Try a shorter one.")
+                result = Result("error", None, "cut_off", cut_short())
             else:
                 arguments = await self.check(tool, decode_arguments(call.arguments), role)
                 if name == FIND_TOOLS:

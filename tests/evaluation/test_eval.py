@@ -84,7 +84,7 @@ async def test_each_kind_of_miss(run, model):
     model.will_say("Which product?")
     model.will_call("shop.get_stock", sku="SKU-1")
     model.will_say(" ")
-    assert await misses(run, *[STOCK] * 5, THANKS, THANKS, "{ask: Hm, tool: shop.get_weather}") == [
+    assert await misses(run, *[STOCK] * 5, THANKS, THANKS, "{ask: Hm, tool: shop.clear_table}") == [
         *("no call", "wrong arguments", "extra call", "extra call", "wrong arguments"),
         *("needless call", "no answer", "not offered"),
     ]
