@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Coroutine, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -146,13 +146,17 @@ def _services(
 async def _keep_time(store: Store, worker: Worker) -> None:
     """Ring timers, pass on each `stop`, and now and then pick up work that a crash has left without a worker."""
     for second in count(step=TIMER_INTERVAL):
-        with suppress(StoreUnavailable):
+        try:
             if second % SWEEP_INTERVAL == 0:
                 store.dispatcher.sweep(await store.inbox.backlog(time.time()))
             while await store.inbox.ring_timers():
                 pass
             for stop in await store.inbox.stops():
                 worker.notice_stop(*stop)
+        except StoreUnavailable:
+            pass  # The database has warned of it.
+        except Exception:
+            log.exception("Timers and the sweep will be tried again")
         await asyncio.sleep(TIMER_INTERVAL)
 
 

@@ -150,6 +150,21 @@ async def test_an_approval_expires_after_a_day(clock, office, lab):
 
 
 @slack_only
+async def test_timers_go_on_ringing_after_one_has_failed_to(clock, office, caplog):
+    async def sql(statement):
+        await office.app.bot.store.database.run(lambda transaction: transaction.connection.exec_driver_sql(statement))
+
+    thread, _ = await ask(office)
+    await sql("CREATE TRIGGER jam BEFORE DELETE ON timers BEGIN SELECT RAISE(ABORT, 'jammed'); END")
+    clock.shift(24 * 3600 + 1)
+    async with asyncio.timeout(10):
+        while "jammed" not in caplog.text:  # noqa: ASYNC110 (the condition is in the log)
+            await asyncio.sleep(0.01)
+    await sql("DROP TRIGGER jam")
+    assert (await thread.message("Expired: lab.set_value")).buttons == []
+
+
+@slack_only
 async def test_a_late_click_fails_even_before_the_timer_has_rung(clock, office, lab):
     _, card = await ask(office)
     clock.shift(24 * 3600 + 1)
