@@ -7,15 +7,15 @@ from dataclasses import replace
 from agent_reach.bot.agent import forms
 from agent_reach.bot.agent.cards import joint_revision, outcome
 from agent_reach.bot.agent.desk import Desk
-from agent_reach.bot.agent.gate import tally, tool_for
+from agent_reach.bot.agent.gate import out_of_reach, tally, tool_for
 from agent_reach.bot.agent.ledger import audit_call, move, refuse
 from agent_reach.bot.agent.proposals import fill_in, new_call, open_writes, twin_of
 from agent_reach.bot.agent.reading import distrust
 from agent_reach.bot.chat.events import Click
 from agent_reach.bot.language import _, speaking
 from agent_reach.bot.records import new_id
-from agent_reach.bot.records.call import OPEN, Call, Consent, Vote
-from agent_reach.bot.records.session import Turn
+from agent_reach.bot.records.call import OPEN, Call, Consent, State, Vote
+from agent_reach.bot.records.session import Sequel, Turn
 from agent_reach.permissions.roles import Principal
 from agent_reach.permissions.votes import may_approve
 from agent_reach.tools.results import Result, ToolError
@@ -52,10 +52,8 @@ async def reject(desk: Desk, call: Call, click: Click, person: Principal) -> Non
     consent = _open_consent(desk, call, click.revision)
     if click.user != call.request.user:
         await _require_say(desk, call, consent, person)
-    name, reason = (
-        person.identity.name,
-        desk.bot.redactor.text(click.values.get("comment", "").strip()[:LONGEST_REASON]),
-    )
+    name = person.identity.name
+    reason = desk.bot.redactor.text(click.values.get("comment", "").strip()[:LONGEST_REASON])
     if reason and click.user != call.request.user:
         distrust(desk, reason)
     call.closed_by = name
@@ -71,7 +69,7 @@ async def edit(desk: Desk, call: Call, click: Click, person: Principal) -> None:
     _open_consent(desk, call, click.revision)
     tool = await tool_for(desk, call)
     if tool is None:
-        raise InVain(_("The requester may no longer use this tool, or it is gone."))
+        raise InVain(out_of_reach())
     written, changed = forms.edited(tool, call.arguments, click.values)
     draft = copy(call)
     try:
@@ -135,23 +133,17 @@ def require_editable(call: Call, click: Click) -> None:
 
 def expire_if_due(desk: Desk, call: Call) -> None:
     if call.state in ("waiting", "approved") and call.consent and call.consent.expires_at <= time.time():
+        state: State = "expired" if call.state == "waiting" else "withdrawn"
         with speaking(call.request.locale):
-            refuse(
-                desk,
-                call,
-                "expired" if call.state == "waiting" else "withdrawn",
-                "expired",
-                _("It wasn't approved in time."),
-            )
+            refuse(desk, call, state, "expired", _("It wasn't approved in time."))
         desk.session.turn = Turn(call.request, "end", call.step)
 
 
 def resume(desk: Desk, call: Call) -> None:
     """Go on with the call's step, as the person who asked for it."""
-    desk.session.turn = Turn(call.request, "show_result" if call.request.by_command else "ask_model", call.step)
-    desk.session.turn.opened_by = desk.session.agent = call.agent
-    if call.undoes:
-        desk.session.turn.then = "end"
+    then: Sequel = "end" if call.undoes else call.request.sequel
+    desk.session.turn = Turn(call.request, then, call.step, opened_by=call.agent)
+    desk.session.agent = call.agent
 
 
 def _open_consent(desk: Desk, call: Call, revision: int) -> Consent:

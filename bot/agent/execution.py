@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from agent_reach.bot.agent import history
 from agent_reach.bot.agent.desk import Desk
-from agent_reach.bot.agent.gate import still_allowed, tool_for
+from agent_reach.bot.agent.gate import out_of_reach, still_allowed, tool_for
 from agent_reach.bot.agent.ledger import move, refuse
 from agent_reach.bot.agent.policy import BUILTIN_SOURCE
 from agent_reach.bot.agent.reading import Excerpt, distrust, excerpt, excerpt_of_any_size, summary
@@ -112,7 +112,7 @@ async def _last_look(desk: Desk, call: Call) -> Tool | None:
     if desk.stopped:
         refuse(desk, call, "withdrawn", "stopped", _("Stopped by the requester."))
     elif tool is None:
-        refuse(desk, call, "withdrawn", "no_such_tool", _("The requester may no longer use this tool, or it is gone."))
+        refuse(desk, call, "withdrawn", "no_such_tool", out_of_reach())
     else:
         return tool
     return None
@@ -135,18 +135,14 @@ async def _attempt(desk: Desk, call: Call, tool: Tool) -> None:
     else:
         result = await executor.run(tool, call.arguments, caller, on_late)
     call.seconds = round(time.perf_counter() - began, 3)
-    # A repeat that fails says nothing of the first attempt.
-    await settle_write(desk, call, tool, replace(result, status="unknown") if _failed_repeat(call, result) else result)
+    failed_repeat = call.attempts > 1 and result.status == "error"  # It says nothing of the first attempt.
+    await settle_write(desk, call, tool, replace(result, status="unknown") if failed_repeat else result)
     try:
         await desk.journal.commit()
     except Superseded:
         if tool.source != BUILTIN_SOURCE:  # A built-in's effect was in the commit that has just been refused.
             await on_late(result)
         raise
-
-
-def _failed_repeat(call: Call, result: Result) -> bool:
-    return call.attempts > 1 and result.status == "error"
 
 
 async def _retry_if_safe(desk: Desk, call: Call, tool: Tool) -> None:

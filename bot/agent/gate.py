@@ -20,7 +20,7 @@ async def review(desk: Desk, call: Call) -> None:
     """Move a call that hasn't started to `approved` or `waiting`, or end it."""
     tool = await tool_for(desk, call)
     if tool is None:
-        refuse(desk, call, "denied", "no_such_tool", _("The requester may no longer use this tool, or it is gone."))
+        refuse(desk, call, "denied", "no_such_tool", out_of_reach())
         return
     try:
         match decision := await _decide(desk, call, tool):
@@ -33,7 +33,8 @@ async def review(desk: Desk, call: Call) -> None:
             case Run() if call.consent is None:
                 if call.state == "proposed" or call.edited:
                     _audit(desk, call, decision)
-                await _preview(desk, call, tool, wanted=call.writes and call.preview is None)
+                if call.writes and call.preview is None:
+                    await _preview(desk, call, tool)
                 move(desk, call, "approved")
             case Run():  # Someone has been asked, so it is their answer that counts.
                 await _seek_consent(desk, call, tool, Ask("write") if call.writes else Ask("tainted_read"))
@@ -60,6 +61,10 @@ async def still_allowed(desk: Desk, call: Call) -> bool:
 async def tool_for(desk: Desk, call: Call) -> Tool | None:
     """The call's tool, if its requester holds the scope right now."""
     return (await desk.usable(call.request, call.agent)).tools.get(call.tool)
+
+
+def out_of_reach() -> str:
+    return _("The requester may no longer use this tool, or it is gone.")
 
 
 async def tally(desk: Desk, call: Call, consent: Consent) -> Tally:
@@ -105,7 +110,7 @@ async def _ask_afresh(desk: Desk, call: Call, tool: Tool, ask: Ask) -> Consent:
     renewed = call.consent is not None
     call.revision += renewed
     _audit(desk, call, ask)
-    await _preview(desk, call, tool, wanted=True)
+    await _preview(desk, call, tool)
     default = desk.bot.config.limits.approval_expires.total_seconds()
     lifetime = min((each.approval.expires or default for each in ask.requirements), default=default)
     consent = Consent(ask, time.time() + lifetime, renewed=renewed)
@@ -116,8 +121,8 @@ async def _ask_afresh(desk: Desk, call: Call, tool: Tool, ask: Ask) -> Consent:
     return consent
 
 
-async def _preview(desk: Desk, call: Call, tool: Tool, *, wanted: bool) -> None:
-    if wanted and tool.preview and not call.undoes:
+async def _preview(desk: Desk, call: Call, tool: Tool) -> None:
+    if tool.preview and not call.undoes:
         call.preview = await desk.bot.executor.preview(tool, call.arguments, await desk.caller(call))
 
 

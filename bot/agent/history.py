@@ -1,7 +1,6 @@
 """A session's memory as the model reads it, kept within a budget."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -95,7 +94,7 @@ def size_of(entries: list[Entry]) -> int:
 def without_results(memory: Memory) -> Memory:
     """Only what people asked, which everyone in the thread can read anyway."""
     entries: list[Entry] = [entry for entry in memory.entries if isinstance(entry, Words) and entry.role == "request"]
-    return replace(Memory(), entries=entries, speakers=memory.speakers, tainted=memory.tainted)
+    return Memory(entries, speakers=memory.speakers, tainted=memory.tainted)
 
 
 def _request(memory: Memory) -> Words | None:

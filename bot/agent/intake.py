@@ -81,8 +81,8 @@ class Intake:
         if call:
             require_editable(call, click)
         tool = self._bot.toolbox.usable(person).tools.get(call.tool if call else click.target)
+        if tool is None and click.action == "edit" and not call:
+            raise InVain(gone())
         if tool is None:
-            raise InVain(
-                gone() if click.action == "edit" and not call else _("You may not use this tool, or it is gone.")
-            )
+            raise InVain(_("You may not use this tool, or it is gone."))
         return forms.edit_form(tool, call) if call else forms.run_form(tool)

@@ -31,17 +31,9 @@ def move(desk: Desk, call: Call, state: State, result: Result | None = None, *, 
     elif state in UNSTARTED:
         call.excerpt = WAITING
     if state not in UNSTARTED:
-        error, check = result and result.error_code, call.check if state == "succeeded" and call.writes else None
-        audit_call(
-            desk,
-            call,
-            "call",
-            state,
-            error=error,
-            check=check,
-            seconds=call.seconds,
-            flagged=bool(call.flagged) or None,
-        )
+        error, flagged = result and result.error_code, bool(call.flagged) or None
+        check = call.check if state == "succeeded" and call.writes else None
+        audit_call(desk, call, "call", state, error=error, check=check, seconds=call.seconds, flagged=flagged)
     record(desk, call)
     if call.undoes and state in ("succeeded", "failed"):
         original = desk.journal.calls[call.undoes]

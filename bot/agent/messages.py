@@ -110,9 +110,8 @@ async def _begin_request(desk: Desk, message: Message, person: Principal) -> Non
     first_in_thread = not session.active_at and message.place.thread is not None
     text = _choose_agent(desk, text)
 
-    if command := command_syntax.command_in(text) or (
-        None if text or message.attachments or first_in_thread else "help"
-    ):
+    asks_nothing = not (text or message.attachments or first_in_thread)
+    if command := "help" if asks_nothing else command_syntax.command_in(text):
         await commands.obey(desk, command, person, request)
         return
     run = command_syntax.run_in(text)

@@ -1,9 +1,11 @@
 """Firing, pausing and ending schedules. Each belongs to the session in which it was made."""
 
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+from agent_reach.bot.agent.approvals import InVain
 from agent_reach.bot.agent.desk import Desk
 from agent_reach.bot.agent.legible import legible
 from agent_reach.bot.agent.people import Unresolved
@@ -12,7 +14,8 @@ from agent_reach.bot.chat.events import Click, Place
 from agent_reach.bot.chat.views import Button, Buttons, Card, Part, People, Text, notice
 from agent_reach.bot.language import _, speaking
 from agent_reach.bot.records import new_id
-from agent_reach.bot.records.inputs import Arrival, Firing
+from agent_reach.bot.records.call import Call
+from agent_reach.bot.records.inputs import Arrival, Firing, GoodRun
 from agent_reach.bot.records.memory import Memory, Words
 from agent_reach.bot.records.post import Person, Post
 from agent_reach.bot.records.schedule import Schedule
@@ -52,6 +55,13 @@ async def fire(desk: Desk, firing: Firing) -> None:
             _advance(desk, schedule)
 
 
+async def report_run(desk: Desk, id: str, calls: Sequence[Call]) -> None:
+    """A run has a session of its own, so it tells the schedule's session that it went well, if it did."""
+    fruitless = calls and all(call.state in ("failed", "denied") for call in calls)
+    if not fruitless and (owning_session := await desk.bot.store.find.session_of(id)):
+        desk.journal.set_timer(f"ran:{id}", time.time(), GoodRun(id), owning_session)
+
+
 async def note_good_run(desk: Desk, id: str) -> None:
     if schedule := await desk.bot.store.find.schedule(id):
         schedule.failures = 0
@@ -61,11 +71,9 @@ async def note_good_run(desk: Desk, id: str) -> None:
 async def manage(desk: Desk, click: Click, person: Principal) -> None:
     schedule = await desk.bot.store.find.schedule(click.target)
     if schedule is None:
-        desk.whisper(click, _("That schedule no longer exists."))
-        return
+        raise InVain(_("That schedule no longer exists."))
     if click.user != schedule.owner and person.identity.kind != "admin":
-        desk.whisper(click, _("Only {name} or an admin can change this schedule.", name=schedule.owner_name))
-        return
+        raise InVain(_("Only {name} or an admin can change this schedule.", name=schedule.owner_name))
     match click.action:
         case "pause":
             schedule.paused = True

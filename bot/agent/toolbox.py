@@ -29,11 +29,9 @@ class _Search:
     async def best(self, query: str, among: frozenset[str], limit: int) -> list[Tool]:
         index = await asyncio.shield(self.index)
         query = query[:LONGEST_QUERY]
-        return (
-            await asyncio.to_thread(index.best, query, among, limit)
-            if self._embedder
-            else index.best(query, among, limit)
-        )
+        if self._embedder:
+            return await asyncio.to_thread(index.best, query, among, limit)
+        return index.best(query, among, limit)
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ class Worker:
                     return
             finally:
                 del self._open[session]
-                _after(desk)
+                _start_courtesies(desk)
 
     def notice_stop(self, session: str, user: str, seq: int) -> None:
         """A turn in another process learns of it at its next commit instead."""
@@ -71,15 +71,22 @@ async def _handle(desk: Desk) -> None:
             desk.show_work(desk.journal.input)
     else:
         await _begin(desk)
-    if turn := desk.session.turn:
-        trace_id.set(turn.request.trace_id)
-        async with desk.bot.allowance.seat(turn.request.user):
-            began = time.perf_counter()
-            with speaking(turn.request.locale):
-                ending = await run_turn(desk)
-            await _account_for(desk, turn, ending, time.perf_counter() - began)
-    await post_traces(desk, answered=turn is not None and ending == "answered")
+    ending = await _take_turn(desk) if desk.session.turn else None
+    await post_traces(desk, answered=ending == "answered")
     await desk.journal.finish()
+
+
+async def _take_turn(desk: Desk) -> Ending:
+    turn, request = desk.turn, desk.turn.request
+    trace_id.set(request.trace_id)
+    async with desk.bot.allowance.seat(request.user):
+        began = time.perf_counter()
+        with speaking(request.locale):
+            ending = await run_turn(desk)
+        _account_for(desk, turn, ending, time.perf_counter() - began)
+        if request.schedule and ending in ("answered", "waiting"):
+            await schedules.report_run(desk, request.schedule, calls_for(desk, request))
+    return ending
 
 
 async def _begin(desk: Desk) -> None:
@@ -104,7 +111,7 @@ async def _arrive(desk: Desk, arrival: Arrival) -> None:
     session, request = desk.session, arrival.request
     session.memory, session.agent, session.direct = arrival.memory, arrival.agent, arrival.direct
     session.active_at, session.has_floor, session.addressed_by = time.time(), True, frozenset({request.user})
-    session.turn = Turn(request, "show_result" if request.by_command else "ask_model", proposed=arrival.proposed)
+    session.turn = Turn(request, request.sequel, proposed=arrival.proposed)
     desk.new_trace = request.trace_id
     if request.schedule and not arrival.step and (refusal := out_of_tokens(desk, request.locale)):
         desk.say(refusal, request)
@@ -135,7 +142,7 @@ async def _follow_up(desk: Desk, input: Alarm | LateResult) -> None:
                 approvals.expire_if_due(desk, call)
 
 
-async def _account_for(desk: Desk, turn: Turn, ending: Ending, seconds: float) -> None:
+def _account_for(desk: Desk, turn: Turn, ending: Ending, seconds: float) -> None:
     request, usage = turn.request, turn.usage
     if turn.drafted:
         desk.post(turn.answer_key, None, request)
@@ -147,12 +154,6 @@ async def _account_for(desk: Desk, turn: Turn, ending: Ending, seconds: float) -
         "agent": desk.session.agent,
     }
     desk.audit("turn", request, ending, seconds=round(seconds, 3), tokens=asdict(usage), **where)
-
-    calls = calls_for(desk, request)
-    fruitless = calls and all(call.state in ("failed", "denied") for call in calls)
-    went_well = request.schedule and ending in ("answered", "waiting") and not fruitless
-    if request.schedule and went_well and (home_session := await desk.bot.store.find.session_of(request.schedule)):
-        desk.journal.set_timer(f"ran:{request.schedule}", time.time(), GoodRun(request.schedule), home_session)
 
 
 async def _give_up(desk: Desk, trace: str) -> None:
@@ -174,7 +175,7 @@ async def _give_up(desk: Desk, trace: str) -> None:
     await desk.journal.finish()
 
 
-def _after(desk: Desk) -> None:
+def _start_courtesies(desk: Desk) -> None:
     bot, input = desk.bot, desk.journal.input
     if desk.sign:
         bot.courtesies.start(_take_down(desk, *desk.sign))

@@ -9,6 +9,9 @@ from agent_reach.bot.models.model import Usage
 from agent_reach.bot.records import new_id
 from agent_reach.bot.records.memory import Memory
 
+Sequel = Literal["ask_model", "show_result", "end"]
+"""What follows once the calls of a step are finished."""
+
 
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -26,14 +29,17 @@ class Request:
     moved_from: Place | None = None
     schedule: str | None = None
 
+    @property
+    def sequel(self) -> Sequel:
+        return "show_result" if self.by_command else "ask_model"
+
 
 @dataclass(slots=True)
 class Turn:
     """Stored while it runs, so that a restart resumes it."""
 
     request: Request
-    then: Literal["ask_model", "show_result", "end"]
-    """What follows once the calls of `step` are finished."""
+    then: Sequel
     step: str = ""
     answer_key: str = field(default_factory=lambda: new_id("answer"))
     drafted: bool = False

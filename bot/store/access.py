@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Engine, inspect, text
 from sqlalchemy.exc import DBAPIError
 
 from agent_reach.bot.store.engine import open_engine
-from agent_reach.bot.store.schema import StoreError, migrate
+from agent_reach.bot.store.schema import MIGRATIONS, StoreError, migrate, too_new
 
 VERSION_TABLE = "reach_schema"
 
@@ -45,10 +45,10 @@ def revision_of(connection: Connection) -> str:
 
 
 def require_known_schema(engine: Engine) -> None:
-    known = {each.revision for each in ScriptDirectory(Path(__file__).with_name("migrations")).walk_revisions()}
+    known = {each.revision for each in ScriptDirectory(MIGRATIONS).walk_revisions()}
     with engine.connect() as connection:
         if revision_of(connection) not in known:
-            raise StoreError(f"The database at {engine.url} was written by a newer release. Upgrade this one.")
+            raise too_new(engine)
 
 
 def set_up(engine: Engine) -> None:

@@ -88,7 +88,7 @@ class Journal:
     more: bool
     """Other inputs wait behind this one."""
     stop: tuple[str | None, int | None]
-    """Who last said `stop` here, and that message's place in line."""
+    """Who last said `stop` here, or the address of the message last reworded, and that input's place in line."""
     calls: dict[str, Call]
     """The session's open calls, and any that were recalled or made since."""
     spent_today: int = 0
@@ -122,9 +122,9 @@ class Journal:
         )
         self.calls = dict(sorted((found | self.calls).items(), key=lambda item: item[1].number))
 
-    def stopped_by(self, user: str) -> bool:
+    def stopped_by(self, user_or_message: str) -> bool:
         stop_user, stop_seq = self.stop
-        return stop_user == user and (stop_seq or 0) > self.seq
+        return stop_user == user_or_message and (stop_seq or 0) > self.seq
 
     def save(self, call: Call) -> None:
         self.calls[call.id] = self._changes.calls[call.id] = call

@@ -8,6 +8,8 @@ from alembic.util import CommandError
 from sqlalchemy import Engine, text
 from sqlalchemy.exc import DatabaseError
 
+MIGRATIONS = Path(__file__).with_name("migrations")
+
 # Held to the end of the transaction, so that replicas which start together migrate once.
 _LOCK = {"postgresql": "SELECT pg_advisory_xact_lock(hashtext('reach schema'))", "sqlite": "BEGIN IMMEDIATE"}
 
@@ -18,7 +20,7 @@ class StoreError(Exception):
 
 def migrate(engine: Engine, revision: str = "head") -> None:
     config = Config()
-    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     try:
         with engine.begin() as connection:
             connection.execute(text(_LOCK[engine.dialect.name]))
@@ -27,4 +29,8 @@ def migrate(engine: Engine, revision: str = "head") -> None:
     except DatabaseError as error:
         raise StoreError(f"The database at {engine.url} can't be opened: {error.orig}") from error
     except CommandError as error:
-        raise StoreError(f"The database at {engine.url} was written by a newer release. Upgrade this one.") from error
+        raise too_new(engine) from error
+
+
+def too_new(engine: Engine) -> StoreError:
+    return StoreError(f"The database at {engine.url} was written by a newer release. Upgrade this one.")
