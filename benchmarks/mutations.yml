@@ -90,7 +90,7 @@ bot/agent/audiences.py:
 bot/chat/slack/directory.py:
   passers-by read a public channel: ["readers.add(ANY_MEMBER)", pass, have_not_joined]
 bot/outbox.py:
-  audience at sending: ["if post.holdings and not await", "if False and not await", joins_during]
+  audience at sending: ["(post.holdings and not await", "(False and not await", joins_during]
 bot/agent/ledger.py:
   a late result brings its holdings: ["desk.memory.holdings |= call.holdings", pass, arrives_after_new]
   the log masks personal reads: ["if call.personal else", "if False else", masked_in_the_log]
