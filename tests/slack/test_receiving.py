@@ -122,6 +122,14 @@ async def test_a_form_comes_back_whole_and_remembers_its_place(slack, bot, threa
     assert (click.action, click.place, click.values) == ("approve", place, {"body": long, "status": "shut"})
 
 
+async def test_what_is_typed_in_a_form_is_made_fit_to_store(slack, bot, thread, send):
+    bot.form = Form(title="Edit", fields=(FormField(name="note", label="Note"),), submit=APPROVE)
+    await send(CARD)
+    await slack.staff.click(await thread.card(), "Edit")
+    await slack.staff.submit(await slack.staff.form(), note="a\0b\ud83d")
+    assert bot.events[-1].values == {"note": "a\ufffdb\ufffd"}
+
+
 async def test_a_refused_form_is_explained_privately(slack, bot, thread, send):
     bot.form = "Only the requester edits."
     await send(CARD)

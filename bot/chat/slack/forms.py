@@ -1,5 +1,6 @@
 """Buttons and modals, on their way out and on their way back."""
 
+import json
 from collections.abc import Iterator
 
 from agent_reach.bot.chat.events import Click, Place
@@ -11,7 +12,6 @@ from agent_reach.bot.language import _
 
 _TITLE_LIMIT = 24
 _CHOICES, _CHOICE_LIMIT = 100, 75
-_VIEW_BLOCKS = 100
 
 
 def read_button(body: Json) -> tuple[Click, bool]:
@@ -45,8 +45,8 @@ def read_submission(body: Json) -> Click:
         for name, state in inputs.items():
             if value := state.get("value") or (state.get("selected_option") or {}).get("value"):
                 values[name] = values.get(name, "") + value
-    remembered = Click.model_validate_json(view["private_metadata"])
-    return remembered.model_copy(update={"id": view["id"], "user": body["user"]["id"], "values": values})
+    remembered = json.loads(view["private_metadata"])
+    return Click.model_validate(remembered | {"id": view["id"], "user": body["user"]["id"], "values": values})
 
 
 def modal(form: Form, click: Click) -> Json:
@@ -55,7 +55,7 @@ def modal(form: Form, click: Click) -> Json:
         shown.insert(0, blocks.paragraph(blocks.clip(form.title, blocks.TEXT_LIMIT), bold=True))
     inputs = (block for field in form.fields for block in _inputs(field))
     shown += (block | {"block_id": f"{number:03}"} for number, block in enumerate(inputs))
-    if len(shown) > _VIEW_BLOCKS:
+    if len(shown) > blocks.BLOCKS_PER_VIEW:
         return note(_("This is too long for a form in Slack. Ask for it in a message instead."))
     submit = form.submit.model_dump(include={"action", "target", "revision"})
     return {
