@@ -39,6 +39,7 @@ _LINK = re.compile(
 _ADDRESS = re.compile(rf"{_SPAN}|{_URL}[^\s`<>|\u3000-\u303f\uff00-\uffef]*[\w/=#-]", re.I)
 _ADDRESS_START = re.compile(r"https?:(?=//)|www(?=\.)", re.I)
 _MAY_HOLD_CODE = re.compile(r"```|~~~|    |\t")
+_MAY_HOLD_TABLE = re.compile(r"-:? *\||\| *:?-")
 _UNFINISHED = re.compile(
     r"`++[^`]++`++(?=.)|!?\[[^\]]*+\](?:\([^)]*+\)|(?=[^(]))|<(?=\s)|<[^>]*+>|(?P<open>!?\[|[`<]|[@!\\][A-Za-z]*$)"
 )
@@ -89,6 +90,12 @@ def paginate(markdown: str, limit: int) -> Iterator[str]:
         if safe.strip():
             yield safe.rstrip()
         rest = after
+
+
+def table_starts(markdown: str) -> list[int]:
+    """The line on which each table starts. One inside a list is left out, as a cut there is unsafe."""
+    tokens = _BLOCKS.parse(markdown) if _MAY_HOLD_TABLE.search(markdown) else ()
+    return [token.map[0] for token in tokens if token.type == "table_open" and token.level == 0 and token.map]
 
 
 def _cut(text: str, room: int) -> tuple[str, str]:

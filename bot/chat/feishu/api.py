@@ -13,6 +13,7 @@ from agent_reach.bot.chat.cache import Cache
 from agent_reach.bot.chat.feishu.settings import FeishuSettings
 from agent_reach.bot.chat.pacing import Limit, Pacer
 from agent_reach.bot.chat.platform import InDoubt, PlatformError, Refused, TryLater, Urgency
+from agent_reach.bot.chat.rejections import Rejected
 
 Json = dict[str, Any]
 Query = Mapping[str, str | int | Sequence[str]]
@@ -34,14 +35,6 @@ QUOTA_SPENT = 99991403
 STALE_TOKEN = {99991661, 99991663, 99991665}
 UNFINISHED = {40003, 230049}
 """An internal error, and a message that is still being sent. Both come with status 400."""
-
-
-class Rejected(Refused):
-    """A refusal that carries one of Feishu's error codes."""
-
-    def __init__(self, reason: str, code: int) -> None:
-        super().__init__(reason)
-        self.code = code
 
 
 class Api:

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any
 
-from agent_reach.bot.chat.feishu.api import Api, Json, Rejected
+from agent_reach.bot.chat.feishu.api import Api, Json
 from agent_reach.bot.chat.platform import Refused
+from agent_reach.bot.chat.rejections import tolerating
 
 ROOT = "0"
 BATCH = 50
@@ -88,9 +89,6 @@ class Contacts:
         return [item async for page in self._pages(path, query, key) for item in page]
 
     async def _pages(self, path: str, query: Json, key: str = "items") -> AsyncIterator[list[Any]]:
-        try:
+        with tolerating(*UNKNOWN):
             async for page in self._api.pages(f"/contact/v3{path}", query, key):
                 yield page
-        except Rejected as error:
-            if error.code not in UNKNOWN:
-                raise

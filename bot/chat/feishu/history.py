@@ -3,8 +3,9 @@
 from collections.abc import AsyncIterator
 
 from agent_reach.bot.chat.events import Message, Place
-from agent_reach.bot.chat.feishu.api import Api, Json, Rejected
+from agent_reach.bot.chat.feishu.api import Api, Json
 from agent_reach.bot.chat.feishu.messages import Bot, from_history
+from agent_reach.bot.chat.rejections import tolerating
 
 UNREADABLE = {230011, 230050, 230110}
 """Recalled, or older than the bot's time in the group."""
@@ -42,9 +43,6 @@ async def _quoted(api: Api, last: Json) -> AsyncIterator[Json]:
 
 
 async def _fetch(api: Api, message: str) -> Json | None:
-    try:
+    with tolerating(*UNREADABLE):
         return next(iter((await api.get(f"/im/v1/messages/{message}"))["items"]), None)
-    except Rejected as error:
-        if error.code not in UNREADABLE:
-            raise
-        return None
+    return None

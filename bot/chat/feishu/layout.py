@@ -5,12 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 
-from markdown_it import MarkdownIt
-
 from agent_reach.bot.chat.feishu import controls
 from agent_reach.bot.chat.feishu.api import Json, dumps
 from agent_reach.bot.chat.feishu.elements import line, plain, printable
-from agent_reach.bot.chat.markdown import defuse, paginate, settled
+from agent_reach.bot.chat.markdown import defuse, paginate, settled, table_starts
 from agent_reach.bot.chat.views import (
     Answer,
     Buttons,
@@ -43,9 +41,6 @@ PER_ROW = 20
 
 COLOURS: dict[Tone, str] = {"neutral": "blue", "waiting": "orange", "good": "green", "bad": "red", "warning": "yellow"}
 MARKS: dict[Tone, str] = {"neutral": "•", "waiting": "⏳", "good": "✅", "bad": "❌", "warning": "⚠️"}
-
-_BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
-_MAY_HOLD_TABLE = re.compile(r"-:? *\||\| *:?-")
 
 
 def cards(view: View) -> list[Json]:
@@ -127,7 +122,7 @@ def _at_least_one(pages: Iterable[list[Json]]) -> list[list[Json]]:
 def _size(elements: list[Json]) -> tuple[int, int, int]:
     """Bytes, elements and tables."""
     text = dumps(elements)
-    tables = sum(len(_table_lines(each["content"])) for each in elements if each["tag"] == "markdown")
+    tables = sum(len(table_starts(each["content"])) for each in elements if each["tag"] == "markdown")
     room = _bytes(text) + PLACE_BYTES * text.count('"place":null')
     return room, text.count('"tag":'), tables + text.count('"tag":"table"')
 
@@ -144,14 +139,8 @@ def _fits(size: int, elements: int, tables: int) -> bool:
 def _markdown(markdown: str) -> Iterator[Json]:
     for page in paginate(printable(markdown), MOST_CHARACTERS):
         lines = page.split("\n")
-        for start, end in pairwise([0, *_table_lines(page)[MOST_TABLES::MOST_TABLES], len(lines)]):
+        for start, end in pairwise([0, *table_starts(page)[MOST_TABLES::MOST_TABLES], len(lines)]):
             yield {"tag": "markdown", "content": "\n".join(lines[start:end])}
-
-
-def _table_lines(markdown: str) -> list[int]:
-    """The line on which each table starts. One inside a list is left to `simplified`, as a cut there is unsafe."""
-    tokens = _BLOCKS.parse(markdown) if _MAY_HOLD_TABLE.search(markdown) else ()
-    return [token.map[0] for token in tokens if token.type == "table_open" and token.level == 0 and token.map]
 
 
 def _parts(parts: Sequence[Part]) -> Iterator[Json]:

@@ -9,13 +9,14 @@ from contextlib import suppress
 import aiohttp
 
 from agent_reach.bot.chat.events import Place
-from agent_reach.bot.chat.feishu.api import Api, Json, Rejected, dumps
+from agent_reach.bot.chat.feishu.api import Api, Json, dumps
 from agent_reach.bot.chat.feishu.controls import placed
 from agent_reach.bot.chat.feishu.directory import FeishuDirectory
 from agent_reach.bot.chat.feishu.layout import simplified
 from agent_reach.bot.chat.feishu.messages import DM, PLATFORM, partner
 from agent_reach.bot.chat.pacing import Limit, Pacer
 from agent_reach.bot.chat.platform import Page, Refused, Urgency
+from agent_reach.bot.chat.rejections import Rejected, tolerating
 
 FIVE_A_SECOND = Limit(5, 1.1)
 """New messages in one chat, and changes to one message."""
@@ -63,11 +64,8 @@ class Sender:
         await _simplifying(send, page.content)
 
     async def delete(self, message: str) -> None:
-        try:
+        with tolerating(*ALREADY_GONE):
             await self._api.send("DELETE", f"/im/v1/messages/{message}")
-        except Rejected as error:
-            if error.code not in ALREADY_GONE:
-                raise
 
     async def upload(self, place: Place, name: str, content: bytes) -> None:
         if not 0 < len(content) <= FILE_BYTES:
@@ -106,11 +104,8 @@ class Sender:
             path = f"/im/v1/messages?receive_id_type={'open_id' if user else 'chat_id'}"
             return await self._api.send("POST", path, {**body, "receive_id": user or place.channel}, urgency)
         path = f"/im/v1/messages/{place.thread}/reply"
-        try:
+        with tolerating(*NO_TOPICS_HERE):
             return await self._api.send("POST", path, {**body, "reply_in_thread": True}, urgency)
-        except Rejected as error:
-            if error.code not in NO_TOPICS_HERE:
-                raise
         return await self._api.send("POST", path, body, urgency)
 
 

@@ -16,7 +16,8 @@ from yarl import URL
 
 from agent_reach.bot.chat.cache import Cache
 from agent_reach.bot.chat.pacing import Pacer
-from agent_reach.bot.chat.platform import InDoubt, PlatformError, Refused, TryLater, Urgency
+from agent_reach.bot.chat.platform import InDoubt, PlatformError, TryLater, Urgency
+from agent_reach.bot.chat.rejections import Rejected
 from agent_reach.bot.chat.slack.methods import METHODS, POSTS_PER_CHANNEL
 from agent_reach.bot.chat.slack.settings import SlackSettings
 
@@ -25,21 +26,6 @@ Json = dict[str, Any]
 _TIMEOUT = aiohttp.ClientTimeout(total=30, connect=10)
 _BUSY = {"ratelimited", "rate_limited", "service_unavailable", "team_added_to_org", "org_login_required"}
 _BROKEN = {"internal_error", "fatal_error", "request_timeout", "messaging_processing_failed"}
-
-
-class SlackRefusal(Refused):
-    def __init__(self, method: str, code: str) -> None:
-        super().__init__(f"{method}: {code}")
-        self.code = code
-
-
-@contextmanager
-def tolerating(*codes: str) -> Iterator[None]:
-    try:
-        yield
-    except SlackRefusal as refusal:
-        if refusal.code not in codes:
-            raise
 
 
 @contextmanager
@@ -130,7 +116,7 @@ class Api:
     async def _identify(self, _: None) -> Installation:
         me = await self.call("auth.test")
         if not me["bot_id"]:
-            raise SlackRefusal("auth.test", "not_a_bot_token")
+            raise Rejected("auth.test: not_a_bot_token", "not_a_bot_token")
         return Installation(me["user_id"], me["bot_id"], me["team_id"], me["enterprise_id"])
 
     def _failure(self, method: str, response: AsyncSlackResponse | aiohttp.ClientResponse) -> PlatformError:
@@ -146,4 +132,4 @@ class Api:
             seconds = int(asked) if asked.isdecimal() else 1
             self.pacer.hold(method, seconds)
             return TryLater(reason, seconds)
-        return SlackRefusal(method, str(code or f"HTTP {status}"))
+        return Rejected(reason, str(code or status))

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from agent_reach.bot.chat.cache import Cache
 from agent_reach.bot.chat.platform import IDENTITY_MAX_AGE, TryLater
-from agent_reach.bot.chat.slack.api import Api, Json, tolerating
+from agent_reach.bot.chat.rejections import tolerating
+from agent_reach.bot.chat.slack.api import Api, Json
 from agent_reach.bot.chat.slack.roster import Roster
 from agent_reach.permissions.identity import ANY_MEMBER, ANY_OUTSIDER, Audience, Badges, Identity
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from agent_reach.bot.chat.events import Place
 from agent_reach.bot.chat.pacing import Limit
 from agent_reach.bot.chat.platform import Page, PlatformError, TryLater, Urgency
+from agent_reach.bot.chat.rejections import Rejected, tolerating
 from agent_reach.bot.chat.slack import layout
-from agent_reach.bot.chat.slack.api import Api, Json, SlackRefusal, tolerating
+from agent_reach.bot.chat.slack.api import Api, Json
 from agent_reach.bot.chat.slack.layout import Content
 from agent_reach.bot.chat.views import Card, notice
 from agent_reach.bot.language import speaking
@@ -44,7 +45,7 @@ class Sender:
             if not content.markdown:
                 raise TryLater("the draft has nothing to show yet", 0.2)
             if place.thread:
-                with suppress(SlackRefusal):  # Not every conversation can stream.
+                with suppress(Rejected):  # Not every conversation can stream.
                     return await self._start(place, content, key)
             self._api.require_room("chat.update", Urgency.OPTIONAL)
         posted = await self._api.call(

@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from agent_reach.bot.chat.events import Place
 from agent_reach.bot.chat.platform import Refused, TryLater, Urgency
-from agent_reach.bot.chat.slack.api import Api, SlackRefusal, tolerating
+from agent_reach.bot.chat.rejections import Rejected, tolerating
+from agent_reach.bot.chat.slack.api import Api
 from agent_reach.bot.chat.slack.messages import is_direct
 
 _REMOVE = "reactions.remove"
@@ -20,7 +21,7 @@ class Signs:
     async def show(self, place: Place, message: str, working: bool) -> None:
         # A status belongs to a thread, and the top level of a DM is answered without one.
         if self._api.settings.agent_surface and (place.thread or not is_direct(place.channel)):
-            with suppress(SlackRefusal):  # The feature may be off for this app or workspace.
+            with suppress(Rejected):  # The feature may be off for this app or workspace.
                 await self._api.call(
                     "agents.sessions.setStatus",
                     Urgency.OPTIONAL if working else Urgency.NOW,
