@@ -5,7 +5,7 @@ from importlib import import_module
 import click
 from click.shell_completion import CompletionItem
 
-from agent_reach.bot.cli.options import plain_failures
+from agent_reach.bot.cli.failures import plain_failures
 
 DISTRIBUTION = "agent-reach-bot"
 

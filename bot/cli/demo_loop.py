@@ -13,9 +13,10 @@ import click
 from watchfiles import Change, DefaultFilter, awatch
 
 from agent_reach.bot.app import serve
+from agent_reach.bot.chat.views import Tone
 from agent_reach.bot.cli.demo_model import SMALL_MODEL_NOTE, model_override
 from agent_reach.bot.cli.demo_stage import furnish, suggestions
-from agent_reach.bot.cli.options import explanation
+from agent_reach.bot.cli.failures import plain_message
 from agent_reach.bot.config import Config, load_config
 from agent_reach.bot.logs import set_up_logging
 from agent_reach.bot.models.connect import open_model
@@ -29,7 +30,6 @@ from agent_reach.tools.secrets import Redactor
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 10
-Tone = Literal["neutral", "waiting", "warning", "bad"]
 
 
 async def run_demo(path: Path, scratch: Path, stopping: asyncio.Event, *, browser: bool) -> None:
@@ -113,7 +113,7 @@ class _Demo:
                 changed = await self._watch(stopping)
                 await self._start(config, stack)
             except Exception as error:
-                if (mistake := explanation(error)) is None:
+                if (mistake := plain_message(error)) is None:
                     log.exception("The bot could not start.")
                 self._banner.show("files", f"{mistake or repr(error)}\nMend that and save, and the bot starts.", "bad")
             await (changed or await self._watch(stopping))

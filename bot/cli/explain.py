@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from agent_reach.bot.cli.options import config_option
 
 REFUSED = 3
-_ORIGINS = ("requester", "tool", "model")
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> dict[str, str]:
@@ -64,15 +63,17 @@ def command(config_path: Path, user: str | None, standing: Any, email: str, as_o
     reach explain shop.refund_order order_id=SO20240101001 amount=250 --role support
     """
     from agent_reach.bot.config import load_config
-    from agent_reach.bot.operations.explaining import Question, Unanswerable, explain, explanation_lines, platform_of
+    from agent_reach.bot.operations.explaining import Question, Unanswerable, explain, platform_of
+    from agent_reach.bot.operations.explanation import explanation_lines
     from agent_reach.bot.operations.printing import as_json
     from agent_reach.permissions.identity import Identity
+    from agent_reach.permissions.provenance import Origin
 
     groups, departments = asked.pop("groups"), asked.pop("departments")
     if user and (standing or groups or departments or email):
         raise click.UsageError("Give --user, or describe a person with --standing, --group, --department and --email.")
-    if not set(asked["origins"].values()) <= set(_ORIGINS):
-        raise click.UsageError(f"An --origin is one of {', '.join(_ORIGINS)}.")
+    if not set(asked["origins"].values()) <= set(get_args(Origin)):
+        raise click.UsageError(f"An --origin is one of {', '.join(get_args(Origin))}.")
     kind: Any = standing or ("outsider" if asked["roles"] else "member")
     asked["facts"] = {name: _value(text) for name, text in asked["facts"].items()}
     question = Question(who=user or Identity("someone", "Someone", kind, email, groups, departments), **asked)

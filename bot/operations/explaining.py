@@ -1,7 +1,7 @@
 """What a call would meet, worked out by the functions that the bot itself calls. The tool is never run."""
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -12,7 +12,7 @@ from agent_reach.bot.agent.people import People, Unresolved, as_user, attributes
 from agent_reach.bot.app import open_platforms
 from agent_reach.bot.chat.events import Place
 from agent_reach.bot.config import Config
-from agent_reach.bot.operations.printing import as_json, one_line
+from agent_reach.bot.operations.explanation import Explanation, Reading
 from agent_reach.bot.operations.reasons import effect_of, require_role, why_it_asks
 from agent_reach.bot.workshop import Workshop, open_workshop
 from agent_reach.permissions.audience import Holding
@@ -45,35 +45,6 @@ class Question:
     origins: Mapping[str, Origin] = field(default_factory=dict)
     facts: Mapping[str, Any] = field(default_factory=dict)
     """If there are any, the `facts` hook isn't asked."""
-
-
-@dataclass(frozen=True, slots=True)
-class Reading:
-    """How one rule bears on the call."""
-
-    where: str
-    effect: str
-    when: str | None
-    matched: bool | None
-    error: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Explanation:
-    outcome: Literal["run", "ask", "deny"]
-    reason: str
-    tool: str
-    scope: str
-    person: str
-    roles: Sequence[str]
-    granted_by: Mapping[str, str]
-    """Each role that has the tool's scope, held or not, with its file and line."""
-    arguments: Arguments
-    origins: Mapping[str, str]
-    tainted: bool
-    facts: Mapping[str, Any]
-    rules: Sequence[Reading]
-    audience: str | None
 
 
 def platform_of(id: str) -> str:
@@ -160,8 +131,10 @@ def _tool(workshop: Workshop, name: str) -> Tool:
 
 async def _proposal(workshop: Workshop, people: People, person: Principal, tool: Tool, question: Question) -> Proposal:
     async def find_user(id: str) -> User | None:
-        found = await people.person(platform_of(id), id) if isinstance(question.who, str) else None
-        return as_user(found) if found else None if isinstance(question.who, str) else User(id)
+        if isinstance(question.who, Identity):  # With no workspace to ask, whoever is mentioned exists.
+            return User(id)
+        found = await people.person(platform_of(id), id)
+        return as_user(found) if found else None
 
     executor, caller = workshop.executor, Caller(as_user(person), secrets.token_hex(16), "explain", find_user)
     arguments = await executor.check(tool, question.arguments, caller)
@@ -211,36 +184,3 @@ async def _audience(config: Config, workshop: Workshop, people: People, tool: To
         f"Moved to a DM: someone who can read {channel} lacks {tool.resource}:read. "
         f"To answer there anyway, give the channel `share: [{tool.resource}]`."
     )
-
-
-def explanation_lines(explanation: Explanation) -> Iterator[str]:
-    verb = {"run": "runs", "ask": "asks first", "deny": "is refused"}[explanation.outcome]
-    yield one_line(f"{explanation.tool} {verb}. {explanation.reason}")
-    yield ""
-    for label, text in _details(explanation):
-        yield f"{label:<10} {one_line(text)}"
-
-
-def _details(it: Explanation) -> Iterator[tuple[str, str]]:
-    yield "Person", f"{it.person}, with roles: {', '.join(it.roles) or 'none'}"
-    givers = {name: f"{name} ({where})" for name, where in it.granted_by.items()}
-    if held := [givers[name] for name in it.roles if name in givers]:
-        yield "Scope", f"{it.scope}, from {', '.join(held)}"
-    else:
-        yield "Scope", f"{it.scope}, which none of those has. Roles that do: {', '.join(givers.values()) or 'none'}"
-        return
-    for name, value in it.arguments.items():
-        yield "Argument", f"{name} = {as_json(value)}, from the {it.origins[name]}"
-    for name, value in it.facts.items():
-        yield "Fact", f"{name} = {as_json(value)}"
-    yield "Session", "holds untrusted text" if it.tainted else "holds no untrusted text"
-    for rule in it.rules:
-        state = f"can't be evaluated ({rule.error})" if rule.error else "matches" if rule.matched else "doesn't match"
-        yield (
-            "Rule",
-            f"{rule.where} {state}: {rule.effect}" + (f" when {' '.join(rule.when.split())}" if rule.when else ""),
-        )
-    if not it.rules:
-        yield "Rule", "none covers this tool"
-    if it.audience:
-        yield "Audience", it.audience

@@ -42,14 +42,14 @@ async def open_server(config: Config, role: str) -> AsyncIterator[Server[Any]]:
         database = Database(config.database)
         stack.push_async_callback(database.close)
         await asyncio.to_thread(set_up, database.engine)
-        counter = _Counter(await stack.enter_async_context(open_workshop(config)), database, role)
-        stack.push_async_callback(counter.finish_writes)
+        client = _ServedClient(await stack.enter_async_context(open_workshop(config)), database, role)
+        stack.push_async_callback(client.finish_writes)
 
         async def list_tools(context: object, params: object) -> types.ListToolsResult:
-            return types.ListToolsResult(tools=[_described(name, tool) for name, tool in counter.tools().items()])
+            return types.ListToolsResult(tools=[_described(name, tool) for name, tool in client.tools().items()])
 
         async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-            result = await counter.call(params.name, params.arguments or {})
+            result = await client.call(params.name, params.arguments or {})
             content = types.TextContent(type="text", text=to_json(result).decode())
             return types.CallToolResult(content=[content], is_error=result.status != "success")
 
@@ -61,22 +61,24 @@ def _described(name: str, tool: Tool) -> types.Tool:
     return types.Tool(name=name, description=tool.description, input_schema=dict(tool.schema), annotations=hints)
 
 
-class _Counter:
-    """Serves one client. There is nobody to ask, and no knowing what its model has read."""
+class _ServedClient:
+    """There is nobody to ask, and no knowing what its model has read."""
 
     def __init__(self, workshop: Workshop, database: Database, role: str) -> None:
         self._workshop, self._executor, self._database = workshop, workshop.executor, database
-        self._client = workshop.policy.roles.acting_as(role, Identity(f"mcp:{role}", "an MCP client", "outsider"))
+        self._principal = workshop.policy.roles.acting_as(role, Identity(f"mcp:{role}", "an MCP client", "outsider"))
         self._open_writes: list[tuple[Call, asyncio.Task[Result]]] = []
         """Those that are running, or whose outcome is unknown."""
 
     def tools(self) -> dict[str, Tool]:
-        held, rules = self._workshop.toolbox.usable(self._client).own, self._workshop.policy.rules
+        held, rules = self._workshop.toolbox.usable(self._principal).own, self._workshop.policy.rules
         return {wire_name(name): tool for name, tool in held.items() if not rules.is_personal(tool)}
 
     async def call(self, name: str, written: Arguments) -> Result:
         tool = self.tools().get(wire_name(name) if "." in name else name)
-        call = Call(Request(self._client.identity.id, "", role=self._client.roles[0]), "", 1, ascii(name[:100])[1:-1])
+        call = Call(
+            Request(self._principal.identity.id, "", role=self._principal.roles[0]), "", 1, ascii(name[:100])[1:-1]
+        )
         try:
             if tool is None:
                 await self._audit(call, "call", "denied", error="no_such_tool")
@@ -117,7 +119,7 @@ class _Counter:
         facts = await self._executor.facts(tool, call.arguments, caller) if rules.need_facts(tool) else {}
         origins: dict[str, Origin] = {name: "tool" if name in written else "model" for name in call.arguments}
         provenance = Provenance(origins, typed=not written, tainted=True)  # With no arguments, nothing can leak.
-        return decide(Proposal(tool, call.arguments, facts, provenance), self._client, rules)
+        return decide(Proposal(tool, call.arguments, facts, provenance), self._principal, rules)
 
     async def _run(self, call: Call, tool: Tool) -> Result:
         if not tool.writes:
@@ -165,7 +167,7 @@ class _Counter:
         self._open_writes = [each for each in self._open_writes if each[0] is not call]
 
     def _caller(self, call: Call) -> Caller:
-        return Caller(as_user(self._client), call.request.trace_id, call.id)
+        return Caller(as_user(self._principal), call.request.trace_id, call.id)
 
     async def _conclude(self, call: Call, result: Result, **detail: object) -> None:
         """It has run, so its entry waits out an outage."""

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from agent_reach.bot.cli import COMMANDS, main
-from agent_reach.bot.cli.options import plain_failures
+from agent_reach.bot.cli.failures import plain_failures
 from agent_reach.tools.extras import require
 
 
