@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import PydanticSerializationError, from_json, to_json
+from pydantic_core import from_json
 
 from agent_reach.bot.models.chat_api import ChatApi
 from agent_reach.bot.models.draft import Display, Draft
@@ -136,10 +136,8 @@ def _open_transport(settings: ModelSettings) -> "Transport":
 
 
 def _body(fields: dict[str, Any], tools: list[bytes]) -> bytes:
-    try:
-        body = to_json(fields)
-    except PydanticSerializationError:  # Half of a surrogate pair, as in text that was cut inside an emoji.
-        body = json.dumps(fields, ensure_ascii=False).encode(errors="replace")
+    # Text that was cut inside an emoji holds half of a surrogate pair.
+    body = json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
     return b'%b,"tools":[%b]}' % (body[:-1], b",".join(tools)) if tools else body
 
 

@@ -136,9 +136,6 @@ class ScriptedModel:
         """Fails one request. The client tries three times on a 429 or 5xx, and once on a 400 or 401."""
         self.will(fail(status, *message, **fields))
 
-    def will_break_midway(self, text: str) -> None:
-        self.will_send([*_words(text), HANG_UP])
-
     def will_send(self, chunks: Iterable[object]) -> None:
         """Streams exactly these chunks, with no ending added."""
         self.will(lambda request: chunks)
