@@ -13,6 +13,7 @@ from agent_reach.bot.chat.cache import Cache
 from agent_reach.bot.chat.feishu.settings import FeishuSettings
 from agent_reach.bot.chat.pacing import Limit, Pacer
 from agent_reach.bot.chat.platform import InDoubt, PlatformError, Refused, TryLater, Urgency
+from agent_reach.bot.chat.proxy import proxy_for
 from agent_reach.bot.chat.rejections import Rejected
 
 Json = dict[str, Any]
@@ -46,7 +47,7 @@ class Api:
 
     @cached_property
     def _http(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(timeout=TIMEOUT, json_serialize=dumps)
+        return aiohttp.ClientSession(timeout=TIMEOUT, json_serialize=dumps, proxy=proxy_for(self._root))
 
     async def close(self) -> None:
         await self._http.close()

@@ -8,7 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 class FeishuSettings(BaseModel):
     """Events come over a long connection, or to /feishu/events if both of the webhook's secrets are given."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, hide_input_in_errors=True, str_strip_whitespace=True
+    )
 
     app_id: str = Field(min_length=1)
     """The App ID, from the developer console."""

@@ -6,17 +6,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
-from yarl import URL
 
 from agent_reach.bot.chat.cache import Cache
 from agent_reach.bot.chat.pacing import Pacer
 from agent_reach.bot.chat.platform import InDoubt, PlatformError, TryLater, Urgency
+from agent_reach.bot.chat.proxy import proxy_for
 from agent_reach.bot.chat.rejections import Rejected
 from agent_reach.bot.chat.slack.methods import METHODS, POSTS_PER_CHANNEL
 from agent_reach.bot.chat.slack.settings import SlackSettings
@@ -57,10 +56,7 @@ class Api:
         self.pacer = Pacer(paced)
         self._installation: Cache[None, Installation] = Cache(self._identify, math.inf)
         self._known: Installation | None = None
-        host = URL(settings.api_url).host or ""
-        # The SDK would send even loopback through a proxy, and ignores NO_PROXY.
-        direct = host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(host)
-        self.proxy = None if direct else getproxies().get("https")
+        self.proxy = proxy_for(settings.api_url)  # The SDK ignores NO_PROXY.
 
     @cached_property
     def session(self) -> aiohttp.ClientSession:
