@@ -88,7 +88,7 @@ class Desk:
     def stopped(self) -> bool:
         """Whether the requester has since said `stop`, or reworded or deleted the request."""
         request = self.turn.request
-        return self.journal.stopped_by(request.user) or self.journal.stopped_by(request.message)
+        return request.user in self.journal.stops or request.message in self.journal.stops
 
     def calls_of(self, step: str) -> list[Call]:
         return [call for call in self.journal.calls.values() if call.step == step]

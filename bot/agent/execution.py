@@ -37,10 +37,11 @@ async def run_read(desk: Desk, call: Call) -> None:
     began = time.perf_counter()
     result = await desk.bot.executor.run(tool, call.arguments, caller)
     call.seconds = round(time.perf_counter() - began, 3)
+    told = _with_edits(call, result)
     if summariser := desk.bot.summarisers.get(tool.source):
-        shown = await summary(desk, result, summariser, history.latest_request(desk.memory))
+        shown = await summary(desk, told, summariser, history.latest_request(desk.memory))
     else:
-        shown = await excerpt_of_any_size(desk, _with_edits(call, result))
+        shown = await excerpt_of_any_size(desk, told)
     _conclude(desk, call, tool, "succeeded" if result.status == "success" else "failed", result, shown)
 
 

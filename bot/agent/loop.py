@@ -82,7 +82,7 @@ async def _show_result(desk: Desk) -> None:
 def _stop(desk: Desk) -> Ending:
     """A request that was reworded before anything ran is simply asked again."""
     request = desk.session.interrupted = desk.turn.request
-    if desk.journal.stopped_by(request.user) or any(call.attempts for call in reports.calls_for(desk, request)):
+    if request.user in desk.journal.stops or any(call.attempts for call in reports.calls_for(desk, request)):
         _summarise(desk, "stopped", _("Stopped"))
     return "stopped"
 

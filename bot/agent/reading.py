@@ -73,8 +73,8 @@ async def summary(desk: Desk, result: Result, model: Model, request: str) -> Exc
         log.warning("No summary could be made: %s", error)
         return cut
     desk.turn.usage += reply.usage
-    note = f"This is a summary. The whole is stored as {name} for reach.read_result."
-    return Excerpt(digest(Result(result.status, reply.text, None, note), tokens, name).text, name)
+    note = f"{result.human_message or ''} This is a summary. The whole is stored as {name} for reach.read_result."
+    return Excerpt(digest(Result(result.status, reply.text, None, note.strip()), tokens, name).text, name)
 
 
 def distrust(desk: Desk, text: str) -> str | None:

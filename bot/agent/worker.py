@@ -55,10 +55,10 @@ class Worker:
                 del self._open[session]
                 _start_courtesies(desk)
 
-    def notice_stop(self, session: str, user: str, seq: int) -> None:
-        """A turn in another process learns of it at its next commit instead."""
-        if journal := self._open.get(session):
-            journal.stop = (user, seq)
+    def notice_stop(self, session: str, stop_by: str, seq: int) -> None:
+        """Tell a running turn at once. Otherwise it learns of a stop at its next commit."""
+        if (journal := self._open.get(session)) and seq > journal.seq:
+            journal.stops.add(stop_by)
 
 
 async def _handle(desk: Desk) -> None:

@@ -29,10 +29,6 @@ _SNAPSHOT = {
     ),
 }
 _RENUMBER = "SELECT setval(pg_get_serial_sequence('{0}', 'seq'), max(seq)) FROM {0}"
-# Numbering goes on from the highest that is left, and a `stop` with a higher one would stop turns yet to come.
-_FORGET_OLD_STOPS = text("""
-    UPDATE sessions SET stop_user = NULL, stop_seq = NULL WHERE stop_seq > (SELECT coalesce(max(seq), 0) FROM inbox)
-""")
 
 
 def back_up(engine: Engine, file: Path) -> Anchor:
@@ -74,7 +70,6 @@ def restoring(file: Path, engine: Engine) -> Iterator[Connection]:
             _copy_rows(source, target, schema_of=source)
             for table in ("inbox", "outbox") if engine.dialect.name == "postgresql" else ():
                 target.execute(text(_RENUMBER.format(table)))
-            target.execute(_FORGET_OLD_STOPS)
             yield target
 
 

@@ -19,10 +19,9 @@ _OPEN_SESSION = text("""
 """)
 _HAS_SESSION = text("SELECT 1 FROM sessions WHERE id = :session")
 _ADD = text("""
-    INSERT INTO inbox (key, session_id, created_at, body) VALUES (:key, :session, :now, :body)
+    INSERT INTO inbox (key, session_id, created_at, body, stop_by) VALUES (:key, :session, :now, :body, :stop_by)
     ON CONFLICT DO NOTHING RETURNING seq
 """)
-_FLAG_STOP = text("UPDATE sessions SET stop_user = :user, stop_seq = :seq WHERE id = :session")
 _TAKE_DUE = text("""
     DELETE FROM timers WHERE key IN (SELECT key FROM timers WHERE due_at <= :now ORDER BY due_at LIMIT 500)
     AND due_at <= :now RETURNING key, session_id, due_at, body
@@ -31,10 +30,7 @@ _BACKLOG = text("""
     SELECT 'inbox', session_id FROM inbox WHERE body IS NOT NULL
     UNION SELECT 'outbox', session_id FROM outbox WHERE pending AND rests_until <= :by
 """)
-_STOPS = text("""
-    SELECT session_id, stop_user, seq FROM inbox JOIN sessions ON id = session_id AND stop_seq = seq
-    WHERE inbox.body IS NOT NULL
-""")
+_STOPS = text("SELECT session_id, stop_by, seq FROM inbox WHERE body IS NOT NULL AND stop_by IS NOT NULL")
 
 
 class Inbox:
@@ -64,10 +60,7 @@ class Inbox:
             connection = transaction.connection
             if if_joined and not connection.scalar(_HAS_SESSION, {"session": session}):
                 return None
-            seq = add_input(connection, session, key, body)
-            if seq and stop_by:
-                connection.execute(_FLAG_STOP, {"session": session, "user": stop_by, "seq": seq})
-            return seq
+            return add_input(connection, session, key, body, stop_by)
 
         self._adding += 1
         try:
@@ -99,7 +92,7 @@ class Inbox:
         return [Lane(*row) for row in rows]
 
     async def stops(self) -> list[tuple[str, str, int]]:
-        """The session, author and place in line of each `stop` that is unhandled, whichever replica took it in."""
+        """The session, `stop_by` and place in line of each stop that is unhandled, whichever replica took it in."""
         rows = await self._database.run(lambda transaction: transaction.connection.execute(_STOPS).all())
         return [(session, user, seq) for session, user, seq in rows]
 
@@ -113,8 +106,8 @@ class Inbox:
                 self._dispatcher.wake(lane)
 
 
-def add_input(connection: Connection, session: str, key: str, body: str) -> int | None:
-    values = {"session": session, "key": key, "body": body, "now": time.time()}
+def add_input(connection: Connection, session: str, key: str, body: str, stop_by: str | None = None) -> int | None:
+    values = {"session": session, "key": key, "body": body, "stop_by": stop_by, "now": time.time()}
     connection.execute(_OPEN_SESSION, values)
     seq: int | None = connection.scalar(_ADD, values)
     return seq

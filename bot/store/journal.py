@@ -22,7 +22,7 @@ from agent_reach.tools.context import File
 DAY = 86_400
 
 _NEXT = text("""
-    SELECT inbox.seq, inbox.body AS input, sessions.body, version, stop_user, stop_seq
+    SELECT inbox.seq, inbox.body AS input, sessions.body, version
     FROM inbox JOIN sessions ON sessions.id = inbox.session_id
     WHERE session_id = :session AND inbox.body IS NOT NULL ORDER BY inbox.seq LIMIT 2
 """)
@@ -31,11 +31,15 @@ _RELATED_CALLS = text("""
     SELECT body FROM calls WHERE session_id = :session
     AND trace_id = coalesce((SELECT trace_id FROM calls WHERE id = :id), :id)
 """)
+_STOPS = text("""
+    SELECT stop_by FROM inbox WHERE session_id = :session AND body IS NOT NULL AND seq > :seq AND stop_by IS NOT NULL
+""")
 _SPENT = text("SELECT tokens FROM spending WHERE user_id = :user AND day = :day")
 
 _SAVE_SESSION = text("""
     UPDATE sessions SET version = version + 1, updated_at = :now, body = :body
-    WHERE id = :session AND version = :version RETURNING stop_user, stop_seq
+    WHERE id = :session AND version = :version
+    RETURNING EXISTS (SELECT 1 FROM inbox WHERE session_id = :session AND body IS NOT NULL AND seq > :seq)
 """)
 _SAVE_CALL = text("""
     INSERT INTO calls (id, session_id, trace_id, user_id, message, writes, is_open, awaits, created_at, body)
@@ -58,7 +62,7 @@ _SPEND = text("""
     INSERT INTO spending (user_id, day, tokens) VALUES (:user, :day, :tokens)
     ON CONFLICT (user_id, day) DO UPDATE SET tokens = spending.tokens + excluded.tokens
 """)
-_FINISH = text("UPDATE inbox SET body = NULL WHERE seq = :seq")
+_FINISH = text("UPDATE inbox SET body = NULL, stop_by = NULL WHERE seq = :seq")
 
 
 class Superseded(Exception):
@@ -87,8 +91,8 @@ class Journal:
     input: Input
     more: bool
     """Other inputs wait behind this one."""
-    stop: tuple[str | None, int | None]
-    """Who last said `stop` here, or the address of the message last reworded, and that input's place in line."""
+    stops: set[str]
+    """The people, and the addresses of messages, whose turns an input behind this one stops."""
     calls: dict[str, Call]
     """The session's open calls, and any that were recalled or made since."""
     spent_today: int = 0
@@ -106,8 +110,9 @@ class Journal:
             row, input = waiting[0], INPUT.load(waiting[0].input)
             session = SESSION.load(row.body) if row.body else Session(place_of(id))
             calls = _load_calls(connection, _OPEN_CALLS, session=id) if row.body else {}
-            stop = (row.stop_user, row.stop_seq)
-            journal = cls(database, dispatcher, id, row.version, session, row.seq, input, len(waiting) > 1, stop, calls)
+            more = len(waiting) > 1
+            stops = _load_stops(connection, id, row.seq) if more else set()
+            journal = cls(database, dispatcher, id, row.version, session, row.seq, input, more, stops, calls)
             if isinstance(input, Message | Arrival):
                 user = input.author if isinstance(input, Message) else input.request.user
                 journal.spent_today = connection.scalar(_SPENT, {"user": user, "day": _today()}) or 0
@@ -121,10 +126,6 @@ class Journal:
             lambda transaction: _load_calls(transaction.connection, _RELATED_CALLS, session=self.id, id=call_or_trace)
         )
         self.calls = dict(sorted((found | self.calls).items(), key=lambda item: item[1].number))
-
-    def stopped_by(self, user_or_message: str) -> bool:
-        stop_user, stop_seq = self.stop
-        return stop_user == user_or_message and (stop_seq or 0) > self.seq
 
     def save(self, call: Call) -> None:
         self.calls[call.id] = self._changes.calls[call.id] = call
@@ -167,18 +168,20 @@ class Journal:
         for id, file in self._changes.blobs.items():
             self._add(_SAVE_BLOB, id=id, name=well_formed(file.name), content=file.content)
         changes, self._changes = self._changes, _Changes()
-        session = {"session": self.id, "version": self.version, "now": time.time(), "body": SESSION.dump(self.session)}
+        body = SESSION.dump(self.session)
+        session = {"session": self.id, "seq": self.seq, "version": self.version, "now": time.time(), "body": body}
 
-        def write(transaction: Transaction) -> tuple[str | None, int | None]:
+        def write(transaction: Transaction) -> set[str]:
             saved = transaction.connection.execute(_SAVE_SESSION, session).first()
             if saved is None:
                 raise Superseded(self.id)
             for statement, rows in changes.rows.items():
                 transaction.connection.execute(statement, rows)
             transaction.audit += changes.audit
-            return saved.stop_user, saved.stop_seq
+            return _load_stops(transaction.connection, self.id, self.seq) if saved[0] else set()
 
-        self.stop = await self.database.persist(write)
+        stops = await self.database.persist(write)
+        self.stops |= stops
         self.version += 1
         if changes.posts:
             self.dispatcher.wake(Lane("outbox", self.id))
@@ -204,6 +207,10 @@ def call_row(call: Call) -> dict[str, Any]:
 def _load_calls(connection: Connection, query: TextClause, **values: str) -> dict[str, Call]:
     calls = sorted(map(CALL.load, connection.scalars(query, values)), key=lambda call: call.number)
     return {call.id: call for call in calls}
+
+
+def _load_stops(connection: Connection, session: str, seq: int) -> set[str]:
+    return set(connection.scalars(_STOPS, {"session": session, "seq": seq}))
 
 
 def _today() -> int:

@@ -51,7 +51,7 @@ _SWEEPS = (
         f"""body IS NOT NULL AND updated_at < :conversations AND {_idle("sessions.id")}
         AND id NOT IN (SELECT session_id FROM schedules)""",
         # The row stays: an input that is being stored at this moment counts on it, and its version fences workers.
-        "UPDATE {table} SET body = NULL, stop_user = NULL, version = version + 1",
+        "UPDATE {table} SET body = NULL, version = version + 1",
     ),
     _Sweep("calls", "id", "", f"NOT is_open AND created_at < :conversations AND {_idle('calls.session_id')}"),
     _Sweep("outbox", "seq", 0, f"NOT pending AND created_at < :conversations AND {_idle('outbox.session_id')}"),

@@ -30,6 +30,8 @@ class Inbox(Row, table=True):
     created_at: float
     body: str | None
     """Cleared once handled. The key stays, so that a redelivery is known."""
+    stop_by: str | None
+    """The person, or the address of the message, whose turns ahead of this input must stop."""
 
 
 class Timers(Row, table=True):
@@ -43,8 +45,6 @@ class Sessions(Row, table=True):
     id: str = Field(primary_key=True)
     version: int
     """Every commit of a turn is a compare-and-set on this, which fences off a worker that was taken for dead."""
-    stop_user: str | None
-    stop_seq: int | None = Field(sa_type=BigInteger)
     updated_at: float
     body: str | None
 

@@ -23,7 +23,7 @@ _WORKING = text("""
 _SESSION = text("SELECT body FROM sessions WHERE id = :id")
 _SAVE_CALL = text("UPDATE calls SET body = :body, awaits = :awaits, is_open = :is_open WHERE id = :id")
 _SAVE_SESSION = text("UPDATE sessions SET body = :body, updated_at = :now WHERE id = :id")
-_DROP_INPUT = text("UPDATE inbox SET body = NULL WHERE seq = :seq")
+_DROP_INPUT = text("UPDATE inbox SET body = NULL, stop_by = NULL WHERE seq = :seq")
 _DOUBT_POSTS = text("UPDATE outbox SET claims = claims + 1 WHERE pending")
 
 

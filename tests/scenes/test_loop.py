@@ -207,3 +207,15 @@ async def test_a_fault_of_our_own_is_reported_and_does_not_block_the_session(off
     assert turn["trace_id"] in notice.text
     await office.staff.reply(thread, "again", mention=True)
     await thread.answer()
+
+
+async def test_someone_elses_stop_does_not_take_the_place_of_the_requesters(open_lab, lab):
+    office = await open_lab(rules=ALLOW_ALL)
+    office.model.will_call_many(("start_job", {"name": "a"}), ("set_value", {"key": "b", "value": "x"}))
+    thread = await office.support.mention("go")
+    await lab.began.wait()
+    await office.support.reply(thread, "stop")
+    await office.staff.reply(thread, "stop")
+    lab.release.set()
+    await office.idle()
+    assert lab.ran == [("start_job", "a")]
