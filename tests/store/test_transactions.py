@@ -124,10 +124,10 @@ async def test_replicas_take_turns_at_a_lane_and_leave_no_jobs_behind(store, dat
         running.pop()
 
     async with open_store(database) as other:
-        for each in (store, other):
-            await each.dispatcher.start(work)
+        await store.dispatcher.start(work)
         store.dispatcher.wake(Lane("inbox", SESSION))
         await began.wait()
+        await other.dispatcher.start(work)  # Any sooner, and it might be the one to take the lane.
         other.dispatcher.sweep([Lane("inbox", SESSION)])
         for _ in range(20):  # Jobs that wait for a lock slow every fetch, so they mustn't pile up.
             other.dispatcher.wake(Lane("inbox", SESSION))
