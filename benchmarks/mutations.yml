@@ -120,4 +120,4 @@ bot/agent/legible.py:
 tools/executor.py:
   redaction of results: ["self._redactor.value(keep(data, tool.keep))", "keep(data, tool.keep)", secrets_reach]
 bot/store/journal.py:
-  fencing: ["AND version = :version RETURNING", "AND :version = :version RETURNING", only_the_first_commits]
+  fencing: ["AND version = :version", "AND :version = :version", only_the_first_commits]
