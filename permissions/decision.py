@@ -91,6 +91,12 @@ def decide(call: Proposal, requester: Principal, rules: Rules) -> Decision:
     return Run("read")
 
 
+def rules_behind(decision: Decision) -> list[str]:
+    """The file and line of each rule that led to a decision."""
+    places = [each.where for each in decision.requirements] if isinstance(decision, Ask) else [decision.where]
+    return list(filter(None, places))
+
+
 def _values(call: Proposal, requester: Principal) -> dict[str, Any]:
     person = requester.identity
     user = {

@@ -22,6 +22,7 @@ from agent_reach.tools.results import (
     TooLarge,
     ToolError,
     Unreachable,
+    code_of,
 )
 from agent_reach.tools.secrets import Redactor
 from agent_reach.tools.tool import READ_TIMEOUT, Arguments, Hook, Tool
@@ -218,10 +219,8 @@ class Executor:
     def _explain(self, tool: Tool, caller: Caller, error: Exception) -> tuple[str, str]:
         """The error code, and a message that is fit for the model."""
         match error:
-            case BadArguments():
-                code, message = "bad_arguments", str(error)
             case ToolError():
-                code, message = "tool_error", str(error)
+                code, message = code_of(error), str(error)
             case BadResult():
                 code, message = "too_large" if isinstance(error, TooLarge) else "bad_result", str(error)
             case Unreachable():

@@ -18,6 +18,11 @@ class BadArguments(ToolError):
     """The message tells the model what to mend."""
 
 
+def code_of(error: ToolError) -> str:
+    """The envelope's `error_code`."""
+    return "bad_arguments" if isinstance(error, BadArguments) else "tool_error"
+
+
 class BadResult(Exception):
     """The tool ran, but what it returned cannot be believed."""
 

@@ -10,7 +10,7 @@ from agent_reach.bot.agent.reading import distrust
 from agent_reach.bot.language import _
 from agent_reach.bot.records.call import Call, Consent, Vote
 from agent_reach.bot.records.inputs import Alarm
-from agent_reach.permissions.decision import Ask, Decision, Deny, Proposal, Run, decide
+from agent_reach.permissions.decision import Ask, Decision, Deny, Proposal, Run, decide, rules_behind
 from agent_reach.permissions.votes import Tally, count_votes
 from agent_reach.tools.results import ToolError
 from agent_reach.tools.tool import Tool
@@ -127,6 +127,5 @@ async def _preview(desk: Desk, call: Call, tool: Tool) -> None:
 
 
 def _audit(desk: Desk, call: Call, decision: Decision) -> None:
-    rules = [each.where for each in decision.requirements] if isinstance(decision, Ask) else [decision.where]
     outcome, tainted = type(decision).__name__.lower(), call.provenance.tainted
-    audit_call(desk, call, "decision", outcome, cause=decision.cause, rules=list(filter(None, rules)), tainted=tainted)
+    audit_call(desk, call, "decision", outcome, cause=decision.cause, rules=rules_behind(decision), tainted=tainted)

@@ -16,7 +16,7 @@ from agent_reach.bot.records.memory import Exchange, Step
 from agent_reach.permissions.audience import Holding
 from agent_reach.permissions.provenance import trace_back
 from agent_reach.tools.arguments import decode_arguments
-from agent_reach.tools.results import BadArguments, ToolError
+from agent_reach.tools.results import ToolError, code_of
 from agent_reach.tools.spelling import did_you_mean
 from agent_reach.tools.tool import Arguments, Tool
 
@@ -112,7 +112,7 @@ async def _checked(desk: Desk, call: Call, tool: Tool, exchange: Exchange) -> Ca
         written = decode_arguments(exchange.arguments)
         await fill_in(desk, call, tool, written)
     except ToolError as error:
-        refuse(desk, call, "failed", "bad_arguments" if isinstance(error, BadArguments) else "tool_error", str(error))
+        refuse(desk, call, "failed", code_of(error), str(error))
         return call
 
     earlier = open_writes(desk) if tool.writes else [desk.journal.calls[id] for id in turn.reads]

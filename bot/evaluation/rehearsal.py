@@ -19,7 +19,7 @@ from agent_reach.permissions.roles import Principal
 from agent_reach.tools.arguments import decode_arguments
 from agent_reach.tools.context import Caller, User
 from agent_reach.tools.digest import digest
-from agent_reach.tools.results import BadArguments, Result, ToolError
+from agent_reach.tools.results import Result, ToolError, code_of
 from agent_reach.tools.tool import Arguments, Tool
 
 REQUESTER = Identity("U1", "Sam", "member")
@@ -101,8 +101,7 @@ class Rehearsal:
                 elif name in lookups:
                     result = Result("success", lookups[name])
         except ToolError as error:
-            code = "bad_arguments" if isinstance(error, BadArguments) else "tool_error"
-            result = Result("error", None, code, str(error))
+            result = Result("error", None, code_of(error), str(error))
         return Attempt(name, call.arguments, arguments, result)
 
     def _remembered(self, reply: Reply, attempts: list[Attempt]) -> Step:

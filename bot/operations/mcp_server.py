@@ -24,12 +24,12 @@ from agent_reach.bot.records.session import Request
 from agent_reach.bot.store.access import set_up
 from agent_reach.bot.store.database import Database, StoreUnavailable
 from agent_reach.bot.workshop import Workshop, open_workshop
-from agent_reach.permissions.decision import Ask, Decision, Deny, Proposal, decide
+from agent_reach.permissions.decision import Ask, Decision, Deny, Proposal, decide, rules_behind
 from agent_reach.permissions.identity import Identity
 from agent_reach.permissions.provenance import Origin, Provenance
 from agent_reach.tools.arguments import require_storable
 from agent_reach.tools.context import Caller
-from agent_reach.tools.results import BadArguments, Result, ToolError
+from agent_reach.tools.results import Result, ToolError, code_of
 from agent_reach.tools.tool import Arguments, Tool
 
 _STATES = {"success": "succeeded", "error": "failed", "unknown": "unknown"}
@@ -95,11 +95,10 @@ class _ServedClient:
         try:
             decision = await self._decide(call, tool, written)
         except ToolError as error:
-            code = "bad_arguments" if isinstance(error, BadArguments) else "tool_error"
+            code = code_of(error)
             await self._audit(call, "call", "failed", error=code)
             return Result("error", None, code, str(error))
-        places = [each.where for each in decision.requirements] if isinstance(decision, Ask) else [decision.where]
-        outcome, rules = type(decision).__name__.lower(), list(filter(None, places))
+        outcome, rules = type(decision).__name__.lower(), rules_behind(decision)
         await self._audit(call, "decision", outcome, cause=decision.cause, rules=rules, tainted=True)
         match decision:
             case Deny():

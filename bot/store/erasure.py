@@ -14,6 +14,7 @@ from agent_reach.bot.records.post import Whisper
 from agent_reach.bot.records.session import Session
 from agent_reach.bot.store.audit_chain import append_entries
 from agent_reach.bot.store.codec import INPUT, POST, SESSION
+from agent_reach.bot.store.inbox import UNHANDLED
 from agent_reach.bot.store.retention import WINDOW, files_in_use
 
 _SESSIONS_NAMING = text("SELECT id FROM sessions WHERE body LIKE :pattern")
@@ -27,7 +28,6 @@ _SESSION = text("SELECT body FROM sessions WHERE id = :session")
 _SAVE_SESSION = text("UPDATE sessions SET body = :body WHERE id = :session")
 _BLOBS = text("SELECT id FROM blobs WHERE session_id = :session")
 _DELETE_BLOB = text("DELETE FROM blobs WHERE id = :id")
-_INPUTS = text("SELECT seq, session_id, body FROM inbox WHERE body IS NOT NULL")
 _SAVE_INPUT = text("UPDATE inbox SET body = :body WHERE seq = :seq AND body IS NOT NULL")
 _POSTS = text("SELECT key, session_id FROM outbox WHERE user_id = :user")
 _POSTS_NAMING = text("SELECT body FROM outbox WHERE user_id <> :user AND body LIKE :pattern")
@@ -83,7 +83,7 @@ class _Erasure:
             quoted = set(connection.scalars(_TRANSCRIPTS[self._engine.dialect.name], self._values))
             called_in = {call.session_id for call in connection.execute(_CALLS, self._values)}
             inputs: dict[str, list[tuple[int, Input]]] = {}
-            for seq, session, body in connection.execute(_INPUTS):
+            for seq, session, body in connection.execute(UNHANDLED):
                 inputs.setdefault(session, []).append((seq, INPUT.load(body)))
             theirs = quoted | called_in
             theirs |= {session for session, waiting in inputs.items() if any(self._is_in(each) for _, each in waiting)}

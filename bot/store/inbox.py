@@ -17,6 +17,8 @@ _OPEN_SESSION = text("""
     INSERT INTO sessions (id, version, updated_at) VALUES (:session, 0, :now)
     ON CONFLICT (id) DO UPDATE SET version = 0 WHERE false
 """)
+UNHANDLED = text("SELECT seq, session_id, body FROM inbox WHERE body IS NOT NULL")
+MARK_HANDLED = text("UPDATE inbox SET body = NULL, stop_by = NULL WHERE seq = :seq")
 _HAS_SESSION = text("SELECT 1 FROM sessions WHERE id = :session")
 _ADD = text("""
     INSERT INTO inbox (key, session_id, created_at, body, stop_by) VALUES (:key, :session, :now, :body, :stop_by)

@@ -17,6 +17,7 @@ from agent_reach.bot.store.codec import CALL, INPUT, SCHEDULE, SESSION
 from agent_reach.bot.store.database import Database, Transaction
 from agent_reach.bot.store.deliveries import SAVE_POST, post_row
 from agent_reach.bot.store.dispatch import Dispatcher, Lane
+from agent_reach.bot.store.inbox import MARK_HANDLED
 from agent_reach.tools.context import File
 
 DAY = 86_400
@@ -62,7 +63,6 @@ _SPEND = text("""
     INSERT INTO spending (user_id, day, tokens) VALUES (:user, :day, :tokens)
     ON CONFLICT (user_id, day) DO UPDATE SET tokens = spending.tokens + excluded.tokens
 """)
-_FINISH = text("UPDATE inbox SET body = NULL, stop_by = NULL WHERE seq = :seq")
 
 
 class Superseded(Exception):
@@ -157,7 +157,7 @@ class Journal:
     async def finish(self) -> None:
         """Commit, with the input marked as handled."""
         self.session.turn = None
-        self._add(_FINISH, seq=self.seq)
+        self._add(MARK_HANDLED, seq=self.seq)
         await self.commit()
 
     async def commit(self) -> None:

@@ -10,11 +10,10 @@ from agent_reach.bot.records.inputs import Input
 from agent_reach.bot.records.post import Post
 from agent_reach.bot.store.codec import CALL, INPUT, POST, SESSION
 from agent_reach.bot.store.deliveries import SAVE_POST, post_row
-from agent_reach.bot.store.inbox import add_input
+from agent_reach.bot.store.inbox import MARK_HANDLED, UNHANDLED, add_input
 from agent_reach.bot.store.journal import call_row
 
 _CALLS = text("SELECT session_id, body FROM calls WHERE is_open")
-_INPUTS = text("SELECT seq, session_id, body FROM inbox WHERE body IS NOT NULL")
 _POSTS = text("SELECT session_id, body FROM outbox WHERE pending")
 _WORKING = text("""
     SELECT id, body FROM sessions
@@ -23,7 +22,6 @@ _WORKING = text("""
 _SESSION = text("SELECT body FROM sessions WHERE id = :id")
 _SAVE_CALL = text("UPDATE calls SET body = :body, awaits = :awaits, is_open = :is_open WHERE id = :id")
 _SAVE_SESSION = text("UPDATE sessions SET body = :body, updated_at = :now WHERE id = :id")
-_DROP_INPUT = text("UPDATE inbox SET body = NULL, stop_by = NULL WHERE seq = :seq")
 _DOUBT_POSTS = text("UPDATE outbox SET claims = claims + 1 WHERE pending")
 
 
@@ -48,9 +46,9 @@ class Unfinished:
 
     def drop_inputs(self, unwanted: Callable[[Input], bool]) -> list[tuple[str, Input]]:
         dropped = []
-        for seq, session, body in self._connection.execute(_INPUTS).all():
+        for seq, session, body in self._connection.execute(UNHANDLED).all():
             if unwanted(input := INPUT.load(body)):
-                self._connection.execute(_DROP_INPUT, {"seq": seq})
+                self._connection.execute(MARK_HANDLED, {"seq": seq})
                 dropped.append((session, input))
         return dropped
 
