@@ -4,27 +4,28 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
 from agent_reach.bot.chat.events import well_formed
 from agent_reach.bot.records.audit import AuditEntry
 from agent_reach.bot.store.codec import AUDIT_DETAIL
+from agent_reach.bot.store.statement import Statement
 
 HASHED = ("seq", "at", "trace_id", "kind", "user_id", "tool", "outcome", "detail")
 
 _LOCK = {
-    "postgresql": text("SELECT pg_advisory_xact_lock(hashtext('reach audit'))"),
-    "sqlite": text("DELETE FROM audit WHERE 0"),  # Any write takes the file's one write lock.
+    "postgresql": Statement("SELECT pg_advisory_xact_lock(hashtext('reach audit'))"),
+    "sqlite": Statement("DELETE FROM audit WHERE 0"),  # Any write takes the file's one write lock.
 }
-_HEAD = text("SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1")
-_APPEND = text(f"INSERT INTO audit ({', '.join(HASHED)}, hash) VALUES (:{', :'.join(HASHED)}, :hash)")
+_HEAD = Statement("SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1")
+_APPEND = Statement(f"INSERT INTO audit ({', '.join(HASHED)}, hash) VALUES (:{', :'.join(HASHED)}, :hash)")
 
 
 def append_entries(connection: Connection, entries: Sequence[AuditEntry]) -> None:
     if not entries:
         return
-    connection.execute(_LOCK[connection.dialect.name])
-    seq, previous = connection.execute(_HEAD).first() or (0, "")
+    _LOCK[connection.dialect.name].rows(connection)
+    [(seq, previous)] = _HEAD.rows(connection) or [(0, "")]
     rows = []
     for entry in entries:
         seq += 1
@@ -40,7 +41,7 @@ def append_entries(connection: Connection, entries: Sequence[AuditEntry]) -> Non
         }
         row["hash"] = previous = hash_of(row, previous)
         rows.append(row)
-    connection.execute(_APPEND, rows)
+    _APPEND.apply(connection, *rows)
 
 
 def hash_of(row: Mapping[Any, Any], previous: str) -> str:

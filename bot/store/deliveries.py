@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Row, text
-
 from agent_reach.bot.chat.views import Draft
 from agent_reach.bot.records.audit import AuditEntry
 from agent_reach.bot.records.post import Post, Sent
@@ -15,11 +13,12 @@ from agent_reach.bot.store.codec import INPUT, POST, SENT
 from agent_reach.bot.store.database import Database, Transaction
 from agent_reach.bot.store.dispatch import Dispatcher, Lane
 from agent_reach.bot.store.inbox import add_input
+from agent_reach.bot.store.statement import Statement
 
 MAX_CLAIMED = 10
 """Bounds what a crash leaves in doubt, and what is read again while the first post is held up."""
 
-SAVE_POST = text("""
+SAVE_POST = Statement("""
     INSERT INTO outbox (
         key, session_id, user_id, version, pending, claims, settled, drafted, deleted, rests_until, created_at, body
     ) VALUES (:key, :session, :user, 1, true, 0, 0, :drafted, 0, 0, :now, :body)
@@ -27,20 +26,20 @@ SAVE_POST = text("""
         version = outbox.version + 1, pending = true, drafted = outbox.drafted OR excluded.drafted, body = excluded.body
     WHERE outbox.body <> excluded.body
 """)
-_CLAIM = text(f"""
+_CLAIM = Statement(f"""
     UPDATE outbox SET claims = claims + 1 WHERE seq IN (
         SELECT seq FROM outbox WHERE session_id = :session AND pending AND rests_until <= :now
         ORDER BY seq LIMIT {MAX_CLAIMED}
     ) RETURNING seq, version, claims, settled, drafted, deleted, created_at, body, sent
 """)
-_REPORT = text("""
+_REPORT = Statement("""
     UPDATE outbox SET
         sent = :sent, settled = :settled, deleted = :deleted, rests_until = :rests_until,
         pending = (version <> :version OR NOT :done)
     WHERE seq = :seq AND claims = :claim
 """)
 # A worker that was taken for dead may have put old words over new ones.
-_SEND_AGAIN = text("UPDATE outbox SET pending = true, version = version + 1 WHERE seq = :seq AND claims <> :claim")
+_SEND_AGAIN = Statement("UPDATE outbox SET pending = true, version = version + 1 WHERE seq = :seq AND claims <> :claim")
 
 
 @dataclass(slots=True)
@@ -72,7 +71,7 @@ class Deliveries:
     async def claim(self, session: str) -> list[Delivery]:
         """A session's oldest unsent posts, in order. They count as in doubt until they are reported on."""
         values = {"session": session, "now": time.time()}
-        rows = await self._database.persist(lambda transaction: transaction.connection.execute(_CLAIM, values).all())
+        rows = await self._database.persist(lambda transaction: _CLAIM.rows(transaction.connection, values))
         return sorted(map(_delivery, rows), key=lambda delivery: delivery.seq)
 
     async def report(self, session: str, deliveries: Sequence[Delivery]) -> None:
@@ -86,10 +85,10 @@ class Deliveries:
         audit = [entry for each in deliveries for entry in each.audit]
 
         def write(transaction: Transaction) -> bool:
-            if outdated := transaction.connection.execute(_REPORT, rows).rowcount < len(rows):
-                transaction.connection.execute(_SEND_AGAIN, rows)
+            if outdated := _REPORT.apply(transaction.connection, *rows) < len(rows):
+                _SEND_AGAIN.apply(transaction.connection, *rows)
             if diverted:
-                transaction.connection.execute(SAVE_POST, diverted)
+                SAVE_POST.apply(transaction.connection, *diverted)
             for arrival in arrivals:
                 add_input(transaction.connection, *arrival)
             transaction.audit += audit
@@ -114,17 +113,18 @@ def post_row(session: str, post: Post) -> dict[str, object]:
     }
 
 
-def _delivery(row: Row[Any]) -> Delivery:
+def _delivery(row: tuple[Any, ...]) -> Delivery:
+    seq, version, claims, settled, drafted, deleted, created_at, body, sent = row
     return Delivery(
-        seq=row.seq,
-        version=row.version,
-        claim=row.claims,
-        created_at=row.created_at,
-        post=POST.load(row.body),
-        sent=SENT.load(row.sent) if row.sent else Sent(),
-        drafted=bool(row.drafted),
-        deleted=row.deleted,
-        in_doubt=row.claims - row.settled > 1,
+        seq=seq,
+        version=version,
+        claim=claims,
+        created_at=created_at,
+        post=POST.load(body),
+        sent=SENT.load(sent) if sent else Sent(),
+        drafted=bool(drafted),
+        deleted=deleted,
+        in_doubt=claims - settled > 1,
     )
 
 

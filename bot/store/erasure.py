@@ -83,7 +83,7 @@ class _Erasure:
             quoted = set(connection.scalars(_TRANSCRIPTS[self._engine.dialect.name], self._values))
             called_in = {call.session_id for call in connection.execute(_CALLS, self._values)}
             inputs: dict[str, list[tuple[int, Input]]] = {}
-            for seq, session, body in connection.execute(UNHANDLED):
+            for seq, session, body in UNHANDLED.rows(connection):
                 inputs.setdefault(session, []).append((seq, INPUT.load(body)))
             theirs = quoted | called_in
             theirs |= {session for session, waiting in inputs.items() if any(self._is_in(each) for _, each in waiting)}

@@ -2,37 +2,39 @@
 
 import math
 import time
+from operator import itemgetter
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
 from agent_reach.bot.records.inputs import Input
 from agent_reach.bot.store.codec import INPUT
 from agent_reach.bot.store.database import Database, Transaction
 from agent_reach.bot.store.dispatch import Dispatcher, Lane
+from agent_reach.bot.store.statement import Statement
 
 LONGEST_BURST = 0.5
 
 # The update changes nothing and locks the row, so that a session's inputs are committed in the order of their numbers.
-_OPEN_SESSION = text("""
+_OPEN_SESSION = Statement("""
     INSERT INTO sessions (id, version, updated_at) VALUES (:session, 0, :now)
     ON CONFLICT (id) DO UPDATE SET version = 0 WHERE false
 """)
-UNHANDLED = text("SELECT seq, session_id, body FROM inbox WHERE body IS NOT NULL")
-MARK_HANDLED = text("UPDATE inbox SET body = NULL, stop_by = NULL WHERE seq = :seq")
-_HAS_SESSION = text("SELECT 1 FROM sessions WHERE id = :session")
-_ADD = text("""
+UNHANDLED = Statement("SELECT seq, session_id, body FROM inbox WHERE body IS NOT NULL")
+MARK_HANDLED = Statement("UPDATE inbox SET body = NULL, stop_by = NULL WHERE seq = :seq")
+_HAS_SESSION = Statement("SELECT 1 FROM sessions WHERE id = :session")
+_ADD = Statement("""
     INSERT INTO inbox (key, session_id, created_at, body, stop_by) VALUES (:key, :session, :now, :body, :stop_by)
     ON CONFLICT DO NOTHING RETURNING seq
 """)
-_TAKE_DUE = text("""
+_TAKE_DUE = Statement("""
     DELETE FROM timers WHERE key IN (SELECT key FROM timers WHERE due_at <= :now ORDER BY due_at LIMIT 500)
-    AND due_at <= :now RETURNING key, session_id, due_at, body
+    AND due_at <= :now RETURNING due_at, key, session_id, body
 """)
-_BACKLOG = text("""
+_BACKLOG = Statement("""
     SELECT 'inbox', session_id FROM inbox WHERE body IS NOT NULL
     UNION SELECT 'outbox', session_id FROM outbox WHERE pending AND rests_until <= :by
 """)
-_STOPS = text("SELECT session_id, stop_by, seq FROM inbox WHERE body IS NOT NULL AND stop_by IS NOT NULL")
+_STOPS = Statement("SELECT session_id, stop_by, seq FROM inbox WHERE body IS NOT NULL AND stop_by IS NOT NULL")
 
 
 class Inbox:
@@ -60,7 +62,7 @@ class Inbox:
 
         def store(transaction: Transaction) -> int | None:
             connection = transaction.connection
-            if if_joined and not connection.scalar(_HAS_SESSION, {"session": session}):
+            if if_joined and not _HAS_SESSION.scalar(connection, {"session": session}):
                 return None
             return add_input(connection, session, key, body, stop_by)
 
@@ -77,10 +79,10 @@ class Inbox:
         """Turn timers that are due into inputs, and return how many there were."""
 
         def ring(transaction: Transaction) -> list[str]:
-            due = transaction.connection.execute(_TAKE_DUE, {"now": time.time()}).all()
-            for timer in sorted(due, key=lambda timer: timer.due_at):
-                add_input(transaction.connection, timer.session_id, f"{timer.key}@{timer.due_at}", timer.body)
-            return [timer.session_id for timer in due]
+            due = sorted(_TAKE_DUE.rows(transaction.connection, {"now": time.time()}), key=itemgetter(0))
+            for due_at, key, session, body in due:
+                add_input(transaction.connection, session, f"{key}@{due_at}", body)
+            return [session for _due_at, _key, session, _body in due]
 
         sessions = await self._database.run(ring)
         for session in sessions:
@@ -90,13 +92,12 @@ class Inbox:
     async def backlog(self, due_by: float = math.inf) -> list[Lane]:
         """Every lane with work in it, whether or not a worker has it."""
         due = {"by": due_by}
-        rows = await self._database.run(lambda transaction: transaction.connection.execute(_BACKLOG, due).all())
+        rows = await self._database.run(lambda transaction: _BACKLOG.rows(transaction.connection, due))
         return [Lane(*row) for row in rows]
 
     async def stops(self) -> list[tuple[str, str, int]]:
         """The session, `stop_by` and place in line of each stop that is unhandled, whichever replica took it in."""
-        rows = await self._database.run(lambda transaction: transaction.connection.execute(_STOPS).all())
-        return [(session, user, seq) for session, user, seq in rows]
+        return await self._database.run(lambda transaction: _STOPS.rows(transaction.connection))
 
     def _wake_after_burst(self) -> None:
         """Acknowledgements have a deadline and turns don't, so a burst of events is stored before work on it begins."""
@@ -110,6 +111,6 @@ class Inbox:
 
 def add_input(connection: Connection, session: str, key: str, body: str, stop_by: str | None = None) -> int | None:
     values = {"session": session, "key": key, "body": body, "stop_by": stop_by, "now": time.time()}
-    connection.execute(_OPEN_SESSION, values)
-    seq: int | None = connection.scalar(_ADD, values)
+    _OPEN_SESSION.apply(connection, values)
+    seq: int | None = _ADD.scalar(connection, values)
     return seq

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, TextClause, text
+from sqlalchemy import Connection
 
 from agent_reach.bot.chat.events import Message, well_formed
 from agent_reach.bot.records.audit import AuditEntry
@@ -18,48 +18,49 @@ from agent_reach.bot.store.database import Database, Transaction
 from agent_reach.bot.store.deliveries import SAVE_POST, post_row
 from agent_reach.bot.store.dispatch import Dispatcher, Lane
 from agent_reach.bot.store.inbox import MARK_HANDLED
+from agent_reach.bot.store.statement import Statement
 from agent_reach.tools.context import File
 
 DAY = 86_400
 
-_NEXT = text("""
-    SELECT inbox.seq, inbox.body AS input, sessions.body, version
+_NEXT = Statement("""
+    SELECT inbox.seq, inbox.body, sessions.body, version
     FROM inbox JOIN sessions ON sessions.id = inbox.session_id
     WHERE session_id = :session AND inbox.body IS NOT NULL ORDER BY inbox.seq LIMIT 2
 """)
-_OPEN_CALLS = text("SELECT body FROM calls WHERE session_id = :session AND is_open")
-_RELATED_CALLS = text("""
+_OPEN_CALLS = Statement("SELECT body FROM calls WHERE session_id = :session AND is_open")
+_RELATED_CALLS = Statement("""
     SELECT body FROM calls WHERE session_id = :session
     AND trace_id = coalesce((SELECT trace_id FROM calls WHERE id = :id), :id)
 """)
-_STOPS = text("""
+_STOPS = Statement("""
     SELECT stop_by FROM inbox WHERE session_id = :session AND body IS NOT NULL AND seq > :seq AND stop_by IS NOT NULL
 """)
-_SPENT = text("SELECT tokens FROM spending WHERE user_id = :user AND day = :day")
+_SPENT = Statement("SELECT tokens FROM spending WHERE user_id = :user AND day = :day")
 
-_SAVE_SESSION = text("""
+_SAVE_SESSION = Statement("""
     UPDATE sessions SET version = version + 1, updated_at = :now, body = :body
     WHERE id = :session AND version = :version
     RETURNING EXISTS (SELECT 1 FROM inbox WHERE session_id = :session AND body IS NOT NULL AND seq > :seq)
 """)
-_SAVE_CALL = text("""
+_SAVE_CALL = Statement("""
     INSERT INTO calls (id, session_id, trace_id, user_id, message, writes, is_open, awaits, created_at, body)
     VALUES (:id, :session, :trace, :user, :message, :writes, :is_open, :awaits, :created_at, :body)
     ON CONFLICT (id) DO UPDATE SET is_open = excluded.is_open, awaits = excluded.awaits, body = excluded.body
 """)
-_SAVE_TIMER = text("""
+_SAVE_TIMER = Statement("""
     INSERT INTO timers (key, session_id, due_at, body) VALUES (:key, :session, :due_at, :body)
     ON CONFLICT (key) DO UPDATE SET due_at = excluded.due_at, body = excluded.body
 """)
-_SAVE_BLOB = text("""
+_SAVE_BLOB = Statement("""
     INSERT INTO blobs (id, session_id, name, created_at, content) VALUES (:id, :session, :name, :now, :content)
 """)
-_SAVE_SCHEDULE = text("""
+_SAVE_SCHEDULE = Statement("""
     INSERT INTO schedules (id, session_id, owner, body) VALUES (:id, :session, :owner, :body)
     ON CONFLICT (id) DO UPDATE SET body = excluded.body
 """)
-_DELETE_SCHEDULE = text("DELETE FROM schedules WHERE id = :id")
-_SPEND = text("""
+_DELETE_SCHEDULE = Statement("DELETE FROM schedules WHERE id = :id")
+_SPEND = Statement("""
     INSERT INTO spending (user_id, day, tokens) VALUES (:user, :day, :tokens)
     ON CONFLICT (user_id, day) DO UPDATE SET tokens = spending.tokens + excluded.tokens
 """)
@@ -75,7 +76,7 @@ class _Changes:
     posts: dict[str, Post] = field(default_factory=dict)
     blobs: dict[str, File] = field(default_factory=dict)
     audit: list[AuditEntry] = field(default_factory=list)
-    rows: dict[TextClause, list[dict[str, Any]]] = field(default_factory=dict)
+    rows: dict[Statement, list[dict[str, Any]]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -104,18 +105,18 @@ class Journal:
 
         def load(transaction: Transaction) -> Journal | None:
             connection = transaction.connection
-            waiting = connection.execute(_NEXT, {"session": id}).all()
+            waiting = _NEXT.rows(connection, {"session": id})
             if not waiting:
                 return None
-            row, input = waiting[0], INPUT.load(waiting[0].input)
-            session = SESSION.load(row.body) if row.body else Session(place_of(id))
-            calls = _load_calls(connection, _OPEN_CALLS, session=id) if row.body else {}
+            seq, input_body, body, version = waiting[0]
+            input, session = INPUT.load(input_body), SESSION.load(body) if body else Session(place_of(id))
+            calls = _load_calls(connection, _OPEN_CALLS, session=id) if body else {}
             more = len(waiting) > 1
-            stops = _load_stops(connection, id, row.seq) if more else set()
-            journal = cls(database, dispatcher, id, row.version, session, row.seq, input, more, stops, calls)
+            stops = _load_stops(connection, id, seq) if more else set()
+            journal = cls(database, dispatcher, id, version, session, seq, input, more, stops, calls)
             if isinstance(input, Message | Arrival):
                 user = input.author if isinstance(input, Message) else input.request.user
-                journal.spent_today = connection.scalar(_SPENT, {"user": user, "day": _today()}) or 0
+                journal.spent_today = _SPENT.scalar(connection, {"user": user, "day": _today()}) or 0
             return journal
 
         return await database.persist(load)
@@ -172,13 +173,13 @@ class Journal:
         session = {"session": self.id, "seq": self.seq, "version": self.version, "now": time.time(), "body": body}
 
         def write(transaction: Transaction) -> set[str]:
-            saved = transaction.connection.execute(_SAVE_SESSION, session).first()
-            if saved is None:
+            more = _SAVE_SESSION.scalar(transaction.connection, session)
+            if more is None:
                 raise Superseded(self.id)
             for statement, rows in changes.rows.items():
-                transaction.connection.execute(statement, rows)
+                statement.apply(transaction.connection, *rows)
             transaction.audit += changes.audit
-            return _load_stops(transaction.connection, self.id, self.seq) if saved[0] else set()
+            return _load_stops(transaction.connection, self.id, self.seq) if more else set()
 
         stops = await self.database.persist(write)
         self.stops |= stops
@@ -186,7 +187,7 @@ class Journal:
         if changes.posts:
             self.dispatcher.wake(Lane("outbox", self.id))
 
-    def _add(self, statement: TextClause, **values: Any) -> None:
+    def _add(self, statement: Statement, **values: Any) -> None:
         self._changes.rows.setdefault(statement, []).append({"session": self.id, "now": time.time(), **values})
 
 
@@ -204,13 +205,13 @@ def call_row(call: Call) -> dict[str, Any]:
     }
 
 
-def _load_calls(connection: Connection, query: TextClause, **values: str) -> dict[str, Call]:
-    calls = sorted(map(CALL.load, connection.scalars(query, values)), key=lambda call: call.number)
+def _load_calls(connection: Connection, query: Statement, **values: str) -> dict[str, Call]:
+    calls = sorted((CALL.load(body) for (body,) in query.rows(connection, values)), key=lambda call: call.number)
     return {call.id: call for call in calls}
 
 
 def _load_stops(connection: Connection, session: str, seq: int) -> set[str]:
-    return set(connection.scalars(_STOPS, {"session": session, "seq": seq}))
+    return {stop_by for (stop_by,) in _STOPS.rows(connection, {"session": session, "seq": seq})}
 
 
 def _today() -> int:

@@ -46,9 +46,9 @@ class Unfinished:
 
     def drop_inputs(self, unwanted: Callable[[Input], bool]) -> list[tuple[str, Input]]:
         dropped = []
-        for seq, session, body in self._connection.execute(UNHANDLED).all():
+        for seq, session, body in UNHANDLED.rows(self._connection):
             if unwanted(input := INPUT.load(body)):
-                self._connection.execute(MARK_HANDLED, {"seq": seq})
+                MARK_HANDLED.apply(self._connection, {"seq": seq})
                 dropped.append((session, input))
         return dropped
 
@@ -60,7 +60,7 @@ class Unfinished:
         self._connection.execute(_SAVE_CALL, call_row(call))
 
     def post(self, session: str, post: Post) -> None:
-        self._connection.execute(SAVE_POST, post_row(session, post))
+        SAVE_POST.apply(self._connection, post_row(session, post))
 
     def add_input(self, session: str, key: str, input: Input) -> None:
         add_input(self._connection, session, key, INPUT.dump(input))

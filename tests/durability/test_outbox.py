@@ -34,7 +34,7 @@ def send(office, thread, setting):
     async def send(**contents):
         store = office.app.bot.store
         rows = [post_row(session, Post(key, place_of(session), content)) for key, content in contents.items()]
-        await store.database.run(lambda work: work.connection.execute(SAVE_POST, rows))
+        await store.database.run(lambda work: SAVE_POST.apply(work.connection, *rows))
         store.dispatcher.wake(Lane("outbox", session))
 
     return send
@@ -210,7 +210,7 @@ async def test_under_real_rate_limits_drafts_and_traces_give_way_to_answers(offi
         async def show(key, content):
             sessions = [f"slack:{each.channel}:{each.id}" for each in threads]
             rows = [post_row(each, Post(key + each, place_of(each), content)) for each in sessions]
-            await store.database.run(lambda work: work.connection.execute(SAVE_POST, rows))
+            await store.database.run(lambda work: SAVE_POST.apply(work.connection, *rows))
             await asyncio.gather(*map(outbox.drain, sessions))
 
         await show("answer", Draft(markdown="One", reader=office.staff.id))

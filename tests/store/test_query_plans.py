@@ -3,19 +3,18 @@
 import re
 
 import pytest
-from sqlalchemy import event
 
 ONLY_UNFINISHED_WORK = ("inbox_waiting", "outbox_pending", "calls_awaited")
 
 
 @pytest.mark.only("slack")
 async def test_every_query_of_a_turn_has_an_index(office, lab):
-    store, statements = office.app.bot.store, {}
+    store, statements = office.app.bot.store, set()
 
-    def note(connection, cursor, statement, values, context, many):
-        statements[statement] = values[0] if many else values
+    def trace(work, callback):
+        work.connection.connection.set_trace_callback(callback)
 
-    await store.database.run(lambda work: event.listen(work.connection, "before_cursor_execute", note))
+    await store.database.run(lambda work: trace(work, statements.add))
     office.model.will_call("list_rows", count=500)
     office.model.will_call("set_value", key="a", value="1")
     thread = await office.support.mention("list, then set")
@@ -27,12 +26,10 @@ async def test_every_query_of_a_turn_has_an_index(office, lab):
     await store.inbox.stops()
 
     def plans(work):
+        trace(work, None)
         explain = work.connection.exec_driver_sql
-        return [
-            (row[3], sql)
-            for sql, values in list(statements.items())
-            for row in explain(f"EXPLAIN QUERY PLAN {sql}", values)
-        ]
+        runnable = [sql.replace("Inf", "9e999") for sql in statements]  # The trace's word for infinity isn't SQL.
+        return [(row[3], sql) for sql in runnable for row in explain(f"EXPLAIN QUERY PLAN {sql}")]
 
     steps = await store.database.run(plans)
     assert len(steps) > 15
