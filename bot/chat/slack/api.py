@@ -1,16 +1,18 @@
-"""Calling Slack's Web API: paced, never repeated, and with each failure named for what it may have done."""
+"""Calling Slack's Web API: paced, never repeated, and with each failure named for what it may have done.
 
+Each call is one plain POST. The SDK's client would add only CPU time, and retries that could post a message twice.
+"""
+
+import json
 import math
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import aiohttp
-from slack_sdk.errors import SlackApiError
-from slack_sdk.web.async_client import AsyncWebClient
-from slack_sdk.web.async_slack_response import AsyncSlackResponse
+from yarl import URL
 
 from agent_reach.bot.chat.cache import Cache
 from agent_reach.bot.chat.pacing import Pacer
@@ -56,18 +58,14 @@ class Api:
         self.pacer = Pacer(paced)
         self._installation: Cache[None, Installation] = Cache(self._identify, math.inf)
         self._known: Installation | None = None
-        self.proxy = proxy_for(settings.api_url)  # The SDK ignores NO_PROXY.
+        self._urls = {method: URL(settings.api_url) / method for method in METHODS}
+        self.granted_scopes = ""
+        """As Slack listed them for the bot's token."""
 
     @cached_property
     def session(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar(), proxy=self.proxy)
-
-    @cached_property
-    def _client(self) -> AsyncWebClient:
-        token = self.settings.bot_token.get_secret_value()
-        client = AsyncWebClient(token, self.settings.api_url, session=self.session, retry_handlers=[])
-        client.proxy = self.proxy
-        return client
+        proxy = proxy_for(self.settings.api_url)
+        return aiohttp.ClientSession(timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar(), proxy=proxy)
 
     async def close(self) -> None:
         await self.session.close()
@@ -76,28 +74,21 @@ class Api:
         self._known = self._known or await self._installation.get(None)
         return self._known
 
-    async def call(self, method: str, urgency: Urgency = Urgency.NOW, /, **arguments: Any) -> AsyncSlackResponse:
-        """Arguments that are None are left out."""
+    async def call(self, method: str, urgency: Urgency = Urgency.NOW, /, **arguments: Any) -> Json:
+        """Arguments that are None are left out. `token` takes the place of the bot's."""
         arguments = {name: value for name, value in arguments.items() if value is not None}
         if method == "chat.postMessage":
             await self.pacer.take(f"{method} in {arguments['channel']}", POSTS_PER_CHANNEL, urgency)
         await self.pacer.take(method, METHODS[method].limit, urgency)
-        changes = METHODS[method].changes
-        try:
-            with in_transit(method, changes):
-                # Most reads take no JSON. The SDK moves a token from JSON to the header, where Slack wants it.
-                if changes or "token" in arguments:
-                    return await self._client.api_call(method, json=arguments)
-                return await self._client.api_call(method, data=arguments)
-        except SlackApiError as error:
-            raise self._failure(method, error.response) from None
+        token = arguments.pop("token", None) or self.settings.bot_token.get_secret_value()
+        return await self._post(method, token, arguments)
 
     async def pages(self, method: str, key: str, **arguments: Any) -> AsyncIterator[list[Any]]:
         cursor = None
         while True:
             response = await self.call(method, cursor=cursor, limit=999, **arguments)
             yield response[key]
-            if not (cursor := (response["response_metadata"] or {}).get("next_cursor")):
+            if not (cursor := (response.get("response_metadata") or {}).get("next_cursor")):
                 return
 
     def spare(self, method: str, urgency: Urgency) -> int:
@@ -111,15 +102,29 @@ class Api:
 
     async def _identify(self, _: None) -> Installation:
         me = await self.call("auth.test")
-        if not me["bot_id"]:
+        if not me.get("bot_id"):
             raise Rejected("auth.test: not_a_bot_token", "not_a_bot_token")
-        return Installation(me["user_id"], me["bot_id"], me["team_id"], me["enterprise_id"])
+        return Installation(me["user_id"], me["bot_id"], me["team_id"], me.get("enterprise_id"))
 
-    def _failure(self, method: str, response: AsyncSlackResponse | aiohttp.ClientResponse) -> PlatformError:
-        if isinstance(response, AsyncSlackResponse):
-            status, code = response.status_code, isinstance(response.data, dict) and response.data.get("error")
-        else:  # The SDK hands over the bare response when its body isn't JSON.
-            status, code = response.status, None
+    async def _post(self, method: str, token: str, arguments: Json) -> Json:
+        changes, headers = METHODS[method].changes, {"Authorization": f"Bearer {token}"}
+        body: Json | bytes = arguments
+        if changes:  # Most reads take only a form.
+            body, headers["Content-Type"] = json.dumps(arguments).encode(), "application/json; charset=utf-8"
+        with in_transit(method, changes):
+            response = await self.session.post(self._urls[method], data=body, headers=headers, allow_redirects=False)
+            content = await response.read()
+        answer: Json = {}
+        with suppress(ValueError, TypeError):  # A proxy or a gateway may answer with anything.
+            answer |= json.loads(content)
+        if response.status != 200 or not answer.get("ok"):
+            raise self._failure(method, response, answer.get("error"))
+        if method == "auth.test":
+            self.granted_scopes = response.headers.get("x-oauth-scopes", "")
+        return answer
+
+    def _failure(self, method: str, response: aiohttp.ClientResponse, code: str | None) -> PlatformError:
+        status = response.status
         reason = f"{method}: {code or f'HTTP {status}'}"
         if status >= 500 or code in _BROKEN or (status < 400 and not code):
             return InDoubt(reason) if METHODS[method].changes else TryLater(reason)

@@ -19,7 +19,7 @@ async def diagnose(api: Api, directory: SlackDirectory, groups: Collection[str])
             await api.installation()
         except Refused as error:
             return [f"Slack refused bot_token ({error}). {_BOT_TOKEN}", *problems]
-        granted = (await api.call("auth.test")).headers.get("x-oauth-scopes", "").replace(",", " ").split()
+        granted = api.granted_scopes.replace(",", " ").split()
         if missing := sorted(scopes_needed(api.settings.agent_surface).difference(granted)):
             problems.append(
                 f"The Slack app lacks {', '.join(missing)}. "
