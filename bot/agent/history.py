@@ -31,7 +31,7 @@ def prompt_for(memory: Memory, requester: Identity, instructions: list[str]) -> 
     now = datetime.now(ZoneInfo(requester.timezone))
     who = f"The requester is {_plain(requester.name)} (<@{requester.id}>"
     who += f", {requester.email})." if requester.email else ")."
-    when = f"It is {now:%A %Y-%m-%d}, in the hour from {now:%H}:00, in their time zone, {requester.timezone}."
+    when = f"It is {now:%A %Y-%m-%d}, in the hour from {now.hour:02}:00, in their time zone, {requester.timezone}."
     prompt: list[Said | Reply | ToolOutput] = [Said("system", "\n".join([RULES, *instructions, who, when]))]
     if memory.folded:
         prompt.append(Said("user", "\n".join(["[Earlier in this conversation, in brief]", *memory.folded])))

@@ -36,15 +36,21 @@ class People:
         self._roles = roles
         self._attributes = attributes
         self._known_attributes: Cache[tuple[str, str], Any] = Cache(self._fetch_attributes, IDENTITY_MAX_AGE)
+        self._principals: dict[tuple[str, str], Principal] = {}
+        """A turn asks a dozen times, and each stands only while the directory gives the same identity."""
 
     async def look_up(self, platform: str, user: str) -> Principal | None:
         """None for someone who has left, or never was there. Raises `Unresolved`."""
         identity = await self.ask(platform, lambda directory: directory.person(user))
-        if identity and not _is_a_zone(identity.timezone):
-            identity = replace(identity, timezone="UTC")
-        if identity and self._attributes:
+        if identity is None:
+            return None
+        if self._attributes:
             identity = replace(identity, attributes=await self._known_attributes.get((platform, user)))
-        return self._roles.principal(identity) if identity else None
+        known = self._principals.get((platform, user))
+        if known is None or known.identity != identity:
+            zone = identity.timezone if _is_a_zone(identity.timezone) else "UTC"
+            known = self._principals[platform, user] = self._roles.principal(replace(identity, timezone=zone))
+        return known
 
     async def person(self, platform: str, user: str) -> Principal | None:
         """None for anyone who can't be resolved."""
@@ -55,10 +61,9 @@ class People:
 
     async def requester(self, platform: str, request: Request) -> Principal:
         """Someone who can't be resolved holds nothing."""
-        nobody = Identity(request.user, request.name, "outsider", locale=request.locale)
         if request.role and request.role in self._roles.named:
-            return self._roles.acting_as(request.role, nobody)
-        return await self.person(platform, request.user) or Principal(nobody)
+            return self._roles.acting_as(request.role, _nobody(request))
+        return await self.person(platform, request.user) or Principal(_nobody(request))
 
     async def in_role(self, platform: str, role: str, limit: int) -> list[Identity]:
         members = self._roles.named[role].members
@@ -96,6 +101,10 @@ async def attributes_of(person: Principal, function: Attributes) -> dict[str, An
     except Exception as error:
         log.exception("user_attributes failed for %s", person.identity.id)
         raise Unresolved from error
+
+
+def _nobody(request: Request) -> Identity:
+    return Identity(request.user, request.name, "outsider", locale=request.locale)
 
 
 def _is_a_zone(name: str) -> bool:
