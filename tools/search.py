@@ -2,14 +2,16 @@
 
 import heapq
 import math
+import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from agent_reach.tools.embeddings import Embedder
-from agent_reach.tools.synonyms import related
-from agent_reach.tools.terms import terms, words
+from agent_reach.tools.synonyms import in_words, related
+from agent_reach.tools.terms import characters, is_filler, terms, words
 from agent_reach.tools.tool import Tool
 
 __all__ = ["Embedder", "ToolIndex"]
@@ -21,12 +23,18 @@ _LENGTH_PENALTY = 0.5
 
 _SYNONYM_WEIGHT = 0.3
 _LOOKALIKE_WEIGHT = 0.5
+_CHARACTER_WEIGHT = 0.4
+_ID_PREFIX_WEIGHT = 2.0
 _LEAST_LIKENESS = 0.5
 _SECOND_LOOK = 100
 _WHOLE_NAME_BONUS = 0.75
 _WORDS_BESIDE_MEANING = 0.4
 _LEAST_SIMILARITY = 0.2
 _MOST_PARAMETERS = 200
+_REMEMBERED_TERMS = 5000
+
+_ID_PREFIX = re.compile(r"(?<![A-Za-z])([A-Za-z]{2,5})-?\d{3}")
+"""The SKU of SKU-1001 says more of which tool is meant than any other one word."""
 
 
 class _Fields(NamedTuple):
@@ -51,11 +59,15 @@ class ToolIndex:
         for term in self._postings:
             for trigram in _trigrams(term):
                 self._spellings[trigram].append(term)
+        self._akin = lru_cache(_REMEMBERED_TERMS)(self._find_akin)
         self._similarities = embedder.index([_prose(each) for each in fields]) if embedder and tools else None
 
-    def best(self, query: str, among: Collection[str], limit: int) -> list[Tool]:
-        """Those of the tools named in `among` that show some sign of fitting, best first."""
-        scores = [0.0] * len(self._tools)
+    def best(self, query: str, among: Collection[str], limit: int, least_share: float = 0) -> list[Tool]:
+        """Those of the tools named in `among` that show some sign of fitting, best first.
+
+        Any that scores under `least_share` of the best one's score is left out.
+        """
+        scores, query = [0.0] * len(self._tools), in_words(query)
         sought = self._sought(query)
         for term, weight in sought.items():
             for number, score in zip(*self._postings[term], strict=True):
@@ -72,19 +84,24 @@ class ToolIndex:
                 for number, similarity in enumerate(self._similarities(query))
                 if number in fits or (similarity >= _LEAST_SIMILARITY and self._names[number] in among)
             }
-        return [self._tools[number] for number in heapq.nlargest(limit, fits, key=fits.__getitem__)]
+        ranked = heapq.nlargest(limit, fits, key=fits.__getitem__)
+        least = least_share * fits[ranked[0]] if ranked and least_share else -math.inf
+        return [self._tools[number] for number in ranked if fits[number] >= least]
 
     def _sought(self, query: str) -> dict[str, float]:
         """The query's own terms, and at less weight those that mean or look the same."""
-        sought: dict[str, float] = {}
+        sought = {each: _CHARACTER_WEIGHT for each in characters(query) if each in self._postings}
         for term in dict.fromkeys(terms(query)):
-            if term.isdigit():  # A number is an argument, and says nothing of which tool takes it.
-                continue
-            synonyms = [(other, _SYNONYM_WEIGHT) for other in sorted(related(term))]
-            for other, weight in [(term, 1.0), *synonyms, *self._lookalikes(term)]:
-                if other in self._postings:
-                    sought[other] = max(weight, sought.get(other, 0.0))
-        return sought
+            for other, weight in self._akin(term):
+                sought[other] = max(weight, sought.get(other, 0.0))
+        prefixes = terms(" ".join(_ID_PREFIX.findall(query)).upper())
+        return sought | {term: _ID_PREFIX_WEIGHT for term in prefixes if term in self._postings}
+
+    def _find_akin(self, term: str) -> list[tuple[str, float]]:
+        if term.isdigit() or is_filler(term):  # A number is an argument, and says nothing of which tool takes it.
+            return []
+        synonyms = [(other, _SYNONYM_WEIGHT) for other in sorted(related(term))]
+        return [each for each in [(term, 1.0), *synonyms, *self._lookalikes(term)] if each[0] in self._postings]
 
     def _lookalikes(self, term: str) -> Iterator[tuple[str, float]]:
         """Catches what stemming misses: slips of the finger, clipped words and compounds."""
@@ -127,7 +144,7 @@ def _prose(fields: _Fields) -> tuple[str, str]:
 
 def _postings(tools: Sequence[_Fields]) -> "dict[str, tuple[array[int], array[float]]]":
     """For each term, the tools that hold it and the score that it gives each."""
-    fields = [[terms(text) for text in tool] for tool in tools]
+    fields = [[terms(text) + characters(text) for text in tool] for tool in tools]
     usual = [sum(map(len, column)) / len(column) or 1 for column in zip(*fields, strict=True)]
     found: defaultdict[str, tuple[array[int], array[float]]] = defaultdict(lambda: (array("I"), array("f")))
     for number, tool in enumerate(fields):

@@ -1,5 +1,6 @@
 """Words that a request and a tool's description commonly use for the same thing, in English and Chinese."""
 
+import re
 from collections import defaultdict
 from functools import cache
 
@@ -35,7 +36,23 @@ _GROUPS = """
     address location 地址 位置; city 城市; map route directions 地图 路线; distance far 距离; near nearby closest 附近
     flight fly plane 航班 机票; train 火车 高铁; taxi cab ride 打车; car vehicle 汽车; trip travel 旅行 出差
     hotel accommodation 酒店; house home apartment 房子; restaurant eat 餐厅; food meal 外卖; doctor physician 医生
+    clear empty wipe purge truncate delete 清空 清除 清理 清掉 删除 删掉; table row 行数; sell sold sales 销量 卖出 售出
+    weather cold hot warm sunny snow windy umbrella 天气 温度 下雪 降温 冷不 热不 带伞
+    currency dollar euro pound yen yuan rmb 美元 美金 欧元 英镑 日元 港币 人民; convert 折合 兑换
+    calculate arithmetic math plus minus multiply divide percent 计算 算算 加上 减去 乘以 除以 百分
 """
+_SHAPES = re.compile(
+    r"""
+    (?P<email>(?<![\w.+'-])[\w.+'-]+@[\w-]+(?:\.[\w-]+)+)
+    | (?P<calculate>(?<=[\d)])(?:\ ?[+*×÷^]\ ?|\ [-/x]\ |[-/](?=\()|(?<=\))[-/]|%\ of\ )(?=[\d(]))
+    """,
+    re.VERBOSE | re.ASCII,
+)
+
+
+def in_words(request: str) -> str:
+    """Puts "email" for an address and "calculate" for an operator, since a tool is described by no one value."""
+    return _SHAPES.sub(lambda shape: f" {shape.lastgroup} ", request)
 
 
 def related(term: str) -> frozenset[str]:

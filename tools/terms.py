@@ -18,6 +18,9 @@ _FILLER = """
     you your
 """
 _STOP_WORDS = frozenset(_FILLER.split())
+_STOP_CHARACTERS = frozenset(
+    "的了吗呢吧啊呀是在有和与及或把被给这那个些一下上我你您他她它们请帮要就都也还不没么什怎样好来去到多少"
+)
 
 
 def words(text: str) -> list[str]:
@@ -28,6 +31,16 @@ def words(text: str) -> list[str]:
 def terms(text: str) -> list[str]:
     """Stems of the words that carry meaning. Scripts without spaces give each pair of neighbouring characters."""
     return [term for run in _RUN.findall(unicodedata.normalize("NFKC", text)) for term in _terms_of(run)]
+
+
+def characters(text: str) -> list[str]:
+    """Many a Chinese word is one character, such as 退 in 退 30 块, which shares no pair with 退款."""
+    return [each for run in UNSPACED.findall(text) for each in run if each not in _STOP_CHARACTERS]
+
+
+def is_filler(term: str) -> bool:
+    """Such as 多少 and 一下."""
+    return _STOP_CHARACTERS.issuperset(term)
 
 
 def _terms_of(run: str) -> tuple[str, ...]:
@@ -41,5 +54,7 @@ def _stems(run: str) -> tuple[str, ...]:
     parts = words(run)
     if len(parts) > 1:
         parts.append(run.lower())  # People type "github" for GitHub.
+    if run.isalpha() and not (run.isupper() and len(run) > 1):  # IT, US and the SO of SO1001 are no filler.
+        parts = [part for part in parts if part not in _STOP_WORDS]
     # A stemmer can't be shared between threads, and without its cache it costs nothing to make.
-    return tuple(Stemmer("english", 0).stemWords([part for part in parts if part not in _STOP_WORDS]))
+    return tuple(Stemmer("english", 0).stemWords(parts))
