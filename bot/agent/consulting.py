@@ -44,7 +44,7 @@ async def _tools(desk: Desk) -> tuple[list[Tool], Tool | None]:
     turn, config, agent = desk.turn, desk.bot.config, desk.session.agent
     usable = await desk.usable(turn.request, agent)
     if not turn.step or not desk.memory.offered:
-        await choose_tools(desk.memory, usable, config.limits.tools_offered)
+        await choose_tools(desk.memory, usable, config, agent)
     tools = offered_tools(desk.memory, usable, config, agent)
     first = config.agents[agent].first_tool if agent in config.agents and turn.opened_by != agent else None
     force = usable.tools.get(first or "")

@@ -15,6 +15,10 @@ RECENT = 2
 
 FOUND = 5
 
+SHORTLIST = 4
+CLOSE_TO_BEST = 0.5
+"""The share of the best tool's score that another needs, to be on a small model's shortlist."""
+
 _ABOUT_TIME = re.compile(
     r"\b(every|each|daily|weekly|monthly|hourly|weekdays?|remind\w*|schedul\w*|recurring|tomorrow|later|at \d|in \d)"
     r"|每|提醒|定时|明天|后天|下周|稍后|之后|分钟后|小时后",
@@ -22,8 +26,12 @@ _ABOUT_TIME = re.compile(
 )
 
 
-async def choose_tools(memory: Memory, usable: Usable, limit: int) -> None:
+async def choose_tools(memory: Memory, usable: Usable, config: Config, agent: str | None) -> None:
     """Pick for a new request. The last choice stands if it will do, since a change empties the provider's cache."""
+    limit, model = config.limits.tools_offered, config.model_of(agent)
+    if model and model.embedded and (shortlist := await _shortlist(memory, usable)):
+        memory.offered = shortlist[:limit]
+        return
     if len(usable.own) <= limit:
         memory.offered = list(usable.own)
         return
@@ -51,7 +59,7 @@ async def widen_offer(memory: Memory, usable: Usable, query: str) -> dict[str, l
 def offered_tools(memory: Memory, usable: Usable, config: Config, agent: str | None) -> list[Tool]:
     """Those chosen, and each built-in tool while there is a use for it."""
     builtins = {
-        "reach.find_tools": len(usable.own) > config.limits.tools_offered,
+        "reach.find_tools": len(usable.own) > min(config.limits.tools_offered, len(memory.offered)),
         "reach.hand_over": bool(config.agents.keys() - {agent}),
         "reach.read_result": bool(memory.results),
         "reach.query_result": bool(memory.results),
@@ -60,6 +68,13 @@ def offered_tools(memory: Memory, usable: Usable, config: Config, agent: str | N
     }
     names = chain(memory.offered, (name for name, useful in builtins.items() if useful))
     return [usable.tools[name] for name in dict.fromkeys(names) if name in usable.tools]
+
+
+async def _shortlist(memory: Memory, usable: Usable) -> list[str]:
+    """A small model chooses worse than a search that is sure, and takes seconds to read each tool."""
+    fitting = [tool.full_name for tool in await usable.search(latest_request(memory), SHORTLIST, CLOSE_TO_BEST)]
+    last_best = memory.offered[:1]  # This request may only give a detail that the last one lacked.
+    return list(dict.fromkeys(chain(fitting, _recently_used(memory, usable), last_best))) if fitting else []
 
 
 def _recently_used(memory: Memory, usable: Usable) -> list[str]:

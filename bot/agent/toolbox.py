@@ -26,12 +26,12 @@ class _Search:
     def index(self) -> asyncio.Task[ToolIndex]:
         return asyncio.create_task(asyncio.to_thread(ToolIndex, self._tools, self._embedder))
 
-    async def best(self, query: str, among: frozenset[str], limit: int) -> list[Tool]:
+    async def best(self, query: str, among: frozenset[str], limit: int, least_share: float) -> list[Tool]:
         index = await asyncio.shield(self.index)
         query = query[:LONGEST_QUERY]
         if self._embedder:
-            return await asyncio.to_thread(index.best, query, among, limit)
-        return index.best(query, among, limit)
+            return await asyncio.to_thread(index.best, query, among, limit, least_share)
+        return index.best(query, among, limit, least_share)
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class Usable:
     def named(self, name: str) -> Tool | None:
         return _named(self.tools, name)
 
-    async def search(self, query: str, limit: int) -> list[Tool]:
-        return await self._search.best(query, self._own_names, limit)
+    async def search(self, query: str, limit: int, least_share: float = 0) -> list[Tool]:
+        return await self._search.best(query, self._own_names, limit, least_share)
 
 
 class Toolbox:

@@ -217,6 +217,10 @@ class Config(_Section):
     def secrets(self) -> frozenset[str]:
         return self._secrets
 
+    def model_of(self, agent: str | None) -> ModelSettings | None:
+        choice = self.agents[agent].model if agent in self.agents else None
+        return self.models[choice] if isinstance(choice, str) else choice or self.model
+
     def locate(self, *path: str | int) -> str:
         """`locate("rules", 0, "when")` gives `reach.yml:14`."""
         return self._file.locate(*path) if self._file else "reach.yml"

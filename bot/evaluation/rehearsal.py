@@ -68,7 +68,7 @@ class Rehearsal:
         limits, usable, transcript = self.config.limits, self.usable(role), Transcript()
         memory = Memory([Words(self.workshop.redactor.text(ask), "request", REQUESTER.id, REQUESTER.name)])
         instructions = [self.config.instructions] if self.config.instructions else []
-        await choose_tools(memory, usable, limits.tools_offered)
+        await choose_tools(memory, usable, self.config, None)
         while not transcript.proposed and (room := limits.calls_per_turn - sum(map(len, transcript.steps))) >= 0:
             tools = offered_tools(memory, usable, self.config, None)
             reply = await self.model.complete(prompt_for(memory, REQUESTER, instructions), tools)

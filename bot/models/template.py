@@ -18,7 +18,8 @@ You can look things up and act only by calling these tools:
 
 When a tool fits the request, reply with the call alone, in this form:
 <tool_call>[{{"name": "tool_name", "arguments": {{"parameter": "value"}}}}]</tool_call>
-Copy each id from the request in full. If no tool is needed, or the request lacks a required value, give an empty list:
+Copy ids and text from the request exactly, and never translate them.
+If no tool is needed, or the request lacks a required value, give an empty list:
 <tool_call>[]</tool_call>"""
 
 

@@ -1,15 +1,13 @@
 """Turns a small model's empty or made-up calls into answers in words."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from agent_reach.bot.models.grounding import grounded
 from agent_reach.bot.models.model import Model, Prompt, Reply, Said
+from agent_reach.tools.search import ToolIndex
 from agent_reach.tools.tool import Tool
 
-_ID = re.compile(r'"[A-Za-z_#-]*(\d{3,})"(?!\s*:)')
-"""A JSON string such as "SO123456", and its digits."""
 _IN_WORDS = Said(
     "system", "(Reply briefly. If I asked you to do something, ask me for the id or the details that it takes.)"
 )
@@ -33,9 +31,10 @@ class Wary:
             return await self._model.complete(prompt, tools, force=force, on_text=on_text)
         # When no tool came near the request, it would search even for "thanks", and then call whatever it found.
         only_search = [tool.full_name for tool in tools] == ["reach.find_tools"]
-        reply = Reply() if only_search else await self._model.complete(prompt, tools, on_text=on_text)
-        if (reply.calls or reply.text) and not _invents_an_id(reply, prompt):
-            return reply
+        reply = Reply() if only_search else await self._propose(prompt, tools, on_text)
+        calls = [grounded(call, tools, prompt) for call in reply.calls]
+        if (calls or reply.text) and all(calls):
+            return replace(reply, calls=tuple(filter(None, calls)))
         answer = await self._model.complete([*prompt, _IN_WORDS], on_text=on_text)
         return replace(answer, usage=reply.usage + answer.usage)
 
@@ -45,8 +44,13 @@ class Wary:
     async def close(self) -> None:
         await self._model.close()
 
-
-def _invents_an_id(reply: Reply, prompt: Prompt) -> bool:
-    read = "\n".join(entry.text for entry in prompt if not isinstance(entry, Reply))
-    numbers = re.sub(r"(?<=\d)[,. -](?=\d)", "", unicodedata.normalize("NFKC", read))
-    return any(digits not in numbers for call in reply.calls for digits in _ID.findall(call.arguments))
+    async def _propose(self, prompt: Prompt, tools: Sequence[Tool], on_text: Callable[[str], None] | None) -> Reply:
+        """Told that there is no `cancel_order`, it would repeat itself. So it is held to the tool with those words."""
+        reply = await self._model.complete(prompt, tools, on_text=on_text)
+        made_up = [call.name for call in reply.calls if call.name and "." not in call.name]
+        if not made_up:
+            return reply
+        names, words = [tool.full_name for tool in tools], made_up[0].rpartition("__")[2]
+        meant = ToolIndex(tools).best(words, names, 1)
+        again = await self._model.complete(prompt, tools, force=meant[0]) if meant else Reply()
+        return replace(again, usage=reply.usage + again.usage)

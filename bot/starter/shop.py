@@ -31,7 +31,8 @@ FORECAST_URL = "https://api.open-meteo.com/v1/forecast"
 
 @tool.read
 def get_stock(sku: Code) -> dict[str, Any]:
-    """Use when someone asks how many of a product are in stock or left. 查库存、还剩多少。
+    """Use when someone asks how many of a product are left in stock or on hand, or if it is available.
+    查库存、有没有现货、仓库还剩几件。
 
     Args:
         sku: The product's whole code, with its SKU- prefix.
@@ -48,7 +49,8 @@ def count_is_possible(result: dict[str, Any]) -> None:
 
 @tool.read
 def get_sales(sku: Code) -> dict[str, Any]:
-    """Use when someone asks how many of a product were sold in the last 30 days. 查销量、卖了多少。
+    """Use when someone asks how well a product sells, or how many were sold in the last 30 days.
+    查销量、一个月卖出多少。
 
     Args:
         sku: The product's whole code, with its SKU- prefix.
@@ -58,7 +60,8 @@ def get_sales(sku: Code) -> dict[str, Any]:
 
 @tool.read
 def get_purchase_advice(sku: Code) -> dict[str, Any]:
-    """Use when someone asks whether to restock or reorder a product, or how many to buy. 补货、采购。
+    """Use when someone asks whether to restock or reorder a product, or what quantity we should buy.
+    补货、进货、备货、采购建议。
 
     Args:
         sku: The product's whole code, with its SKU- prefix.
@@ -88,7 +91,8 @@ class Change(BaseModel):
 
 @tool.read
 def get_order(order_id: Code) -> Order:
-    """Use when someone asks where an order is, if it has shipped, or what it cost. Changes nothing. 查订单、到哪了。
+    """Use when someone asks about an order: its status, where it is, who owns it, what was paid or refunded.
+    Changes nothing. 查订单状态、金额、到哪了。
 
     Args:
         order_id: The order's whole id, with its SO prefix.
@@ -99,7 +103,8 @@ def get_order(order_id: Code) -> Order:
 
 @tool.write
 def update_order_status(order_id: Code, status: Status) -> Change:
-    """Use when someone asks to cancel an order, or to mark it as shipped, delivered or pending. 修改订单状态。
+    """Use when someone asks to cancel an order, or to mark it as shipped, delivered or pending.
+    修改订单状态：取消订单、改成、标记为。
 
     Args:
         order_id: The order's whole id, with its SO prefix.
@@ -130,7 +135,7 @@ def put_back(result: Change | None) -> Change:
 
 @tool.write(idempotent=True)
 def refund_order(ctx: Context, order_id: Code, amount: Annotated[Money, Field(gt=0)]) -> Order:
-    """Use when someone asks to refund money on an order. 退款。
+    """Use when someone asks to refund an order, or to give money back. 退款、退钱。
 
     Args:
         order_id: The order's whole id, with its SO prefix.
@@ -179,7 +184,7 @@ def send_email(
     body: str = "",
     attachments: tuple[File, ...] = (),
 ) -> dict[str, Any]:
-    """Use when someone asks to send an email. 发邮件。
+    """Use when someone asks to send an email, or to tell something to an email address. 发邮件。
 
     Args:
         to: The email addresses.
@@ -209,10 +214,10 @@ def is_in_outbox(ctx: Context) -> bool:
 
 @tool.write
 def clear_table(table: str) -> dict[str, Any]:
-    """Use when someone asks to empty a database table. 清空数据表。
+    """Use when someone asks to empty a database table, deleting all its rows. 清空表、删除表里的数据。
 
     Args:
-        table: The table's exact name.
+        table: The table's exact name. Scratch tables begin with tmp_.
     """
     name = quoted_table(table)
     with database() as db:
@@ -248,7 +253,7 @@ def calculate_expression(expression: Annotated[str, Field(max_length=300)]) -> d
     """Use when someone asks to work out arithmetic: plus, minus, times, divided by. 计算、加减乘除、等于多少。
 
     Args:
-        expression: Numbers, brackets and + - * / ^ only.
+        expression: Numbers and + - * / ^ only. Keep every bracket.
     """
     text = expression.translate(SIGNS).strip()
 
@@ -290,7 +295,7 @@ def convert_currency(amount: Money, from_currency: Code, to_currency: Code) -> d
 
 @tool.read(hosts=["geocoding-api.open-meteo.com", "api.open-meteo.com"], cache=600)
 async def get_weather(ctx: Context, city: str) -> dict[str, Any]:
-    """Use when someone asks about the weather or temperature in a city now. 天气、多少度。
+    """Use when someone asks about the weather or temperature outside in a city now. 天气、气温多少度、冷热、下雨。
 
     Args:
         city: The city's name alone.
