@@ -39,7 +39,8 @@ from agent_reach.tools.tool import Tool
 from benchmarks.tool_search import read_lines
 
 STARTER = Path(starter.__path__[0])
-HELD_OUT = Path(__file__).with_name("accuracy_held_out.yml")
+HELD_OUT = [Path(__file__).with_name("accuracy_held_out.yml")]
+TUNING = [STARTER / "evals.yml", Path(__file__).with_name("accuracy_tuning.yml")]
 NOW = "2027-01-03T02:30:00+00:00"  # The prompt holds the date and hour.
 OTHERS = 50
 LONGEST_DEFINITION = 500  # So that a plain loop's prompt fits the model's window of 8,192 tokens.
@@ -67,10 +68,10 @@ class Remembering:
         path.touch()
         self.replies = {each["prompt"]: TypeAdapter(Reply).validate_python(each["reply"]) for each in read_lines(path)}
 
-    async def complete(self, prompt, tools=(), **options):
-        key = digest_of(json.dumps(plain_messages(prompt, tools)))
+    async def complete(self, prompt, tools=(), *, force=None, on_text=None):
+        key = digest_of(json.dumps([plain_messages(prompt, tools), force and force.full_name]))
         if key not in self.replies:
-            self.replies[key] = await self.model.complete(prompt, tools)
+            self.replies[key] = await self.model.complete(prompt, tools, force=force)
             with self.path.open("a") as file:
                 print(json.dumps({"prompt": key, "reply": asdict(self.replies[key])}), file=file)
         return self.replies[key]
@@ -120,7 +121,8 @@ def ladder(config, workshop, others, model):
     catalogue = SimpleNamespace(tools={tool.full_name: tool for tool in tools})
     whole = replace(workshop, toolbox=Toolbox(catalogue, builtin_tools(config), {}))
     plain = replace(without_repair(whole), toolbox=Toolbox(catalogue, [], {}))
-    unlimited = config.model_copy(update={"limits": config.limits.model_copy(update={"tools_offered": len(tools)})})
+    limits = config.limits.model_copy(update={"tools_offered": len(tools)})
+    unlimited = config.model_copy(update={"limits": limits, "model": None})  # An embedded model would get a shortlist.
     return {
         "the bot": Rehearsal(config, whole, Wary(model)),
         "without wariness": Rehearsal(config, whole, Declining(model)),
@@ -149,7 +151,7 @@ async def measure(options):
     async with open_workshop(config) as workshop:
         rungs = ladder(config, workshop, other_tools(options.catalogue), Remembering(model, options.replies))
         bot = rungs["the bot"]
-        cases = await read_cases(HELD_OUT if options.held_out else STARTER / "evals.yml", bot)
+        cases = [case for path in (HELD_OUT if options.held_out else TUNING) for case in await read_cases(path, bot)]
         cases.sort(key=lambda each: each[1].role or "")  # Neighbours then share the engine's cache of the prompt.
         for name, rehearsal in list(rungs.items())[: -1 if options.no_plain else None]:
             outcomes = []
@@ -166,7 +168,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("catalogue", type=Path)
     parser.add_argument("replies", type=Path)
-    parser.add_argument("--held-out", action="store_true", help="score the half that is not for tuning")
+    parser.add_argument("--held-out", action="store_true", help="score the cases that are not for tuning")
     parser.add_argument("--no-plain", action="store_true", help="leave out the plain loop, which is slow")
     parser.add_argument("--shop", type=Path, default=STARTER / "shop.py", help="the shop with other docstrings")
     with time_machine.travel(NOW, tick=False):
