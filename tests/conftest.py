@@ -12,6 +12,7 @@ import time_machine
 from agent_reach.bot import starter
 from agent_reach.bot.testing.office import open_office, staffed
 from tests.fakes import lab as lab_tools
+from tests.fakes.engine import Engine
 from tests.fakes.feishu.stand_in import FeishuStandIn
 
 SETTINGS = ["slack", "feishu", pytest.param("postgres", marks=pytest.mark.postgres)]
@@ -98,6 +99,15 @@ def open_lab(open_scene, lab):
 async def office(open_lab):
     """The tools of tests/fakes/lab.py, with no rules."""
     return await open_lab()
+
+
+@pytest.fixture
+def engine(monkeypatch, tmp_path):
+    """With it, `tmp_path` is the folder of an embedded model."""
+    (tmp_path / "config.json").write_text("{}")
+    monkeypatch.setenv("RUST_LOG", "error")
+    monkeypatch.setitem(sys.modules, "mistralrs", Engine())
+    return sys.modules["mistralrs"]
 
 
 @pytest.fixture

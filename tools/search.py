@@ -24,7 +24,7 @@ _LENGTH_PENALTY = 0.5
 _SYNONYM_WEIGHT = 0.3
 _LOOKALIKE_WEIGHT = 0.5
 _CHARACTER_WEIGHT = 0.4
-_ID_PREFIX_WEIGHT = 2.0
+_TAKES_ID_FACTOR = 2.0
 _LEAST_LIKENESS = 0.5
 _SECOND_LOOK = 100
 _WHOLE_NAME_BONUS = 0.75
@@ -33,8 +33,8 @@ _LEAST_SIMILARITY = 0.2
 _MOST_PARAMETERS = 200
 _REMEMBERED_TERMS = 5000
 
-_ID_PREFIX = re.compile(r"(?<![A-Za-z])([A-Za-z]{2,5})-?\d{3}")
-"""The SKU of SKU-1001 says more of which tool is meant than any other one word."""
+_ID_PREFIX = re.compile(r"(?<![A-Za-z])[A-Za-z]{2,5}(?=-?\d{3})")
+"""The SKU of SKU-1001 says which family of tools is meant, and the other words say which of them."""
 
 
 class _Fields(NamedTuple):
@@ -68,10 +68,13 @@ class ToolIndex:
         Any that scores under `least_share` of the best one's score is left out.
         """
         scores, query = [0.0] * len(self._tools), in_words(query)
-        sought = self._sought(query)
+        prefixes = [term for term in terms(" ".join(_ID_PREFIX.findall(query)).upper()) if term in self._postings]
+        sought = self._sought(query) | dict.fromkeys(prefixes, 1.0)
         for term, weight in sought.items():
             for number, score in zip(*self._postings[term], strict=True):
                 scores[number] += weight * score
+        for number in {number for term in prefixes for number in self._postings[term][0]}:
+            scores[number] *= _TAKES_ID_FACTOR
         fits = {number: score for number, score in enumerate(scores) if score and self._names[number] in among}
         for number in heapq.nlargest(_SECOND_LOOK, fits, key=fits.__getitem__):
             # Of `merge_pull` and `merge_pull_async`, the request means the one whose whole name it says.
@@ -94,8 +97,7 @@ class ToolIndex:
         for term in dict.fromkeys(terms(query)):
             for other, weight in self._akin(term):
                 sought[other] = max(weight, sought.get(other, 0.0))
-        prefixes = terms(" ".join(_ID_PREFIX.findall(query)).upper())
-        return sought | {term: _ID_PREFIX_WEIGHT for term in prefixes if term in self._postings}
+        return sought
 
     def _find_akin(self, term: str) -> list[tuple[str, float]]:
         if term.isdigit() or is_filler(term):  # A number is an argument, and says nothing of which tool takes it.

@@ -25,6 +25,10 @@ _ABOUT_TIME = re.compile(
     re.IGNORECASE,
 )
 
+_QUESTION = re.compile(
+    r"^(ha[sd]|have|is|are|was|were|did|does|wh\w+|how)\b|什么|多少|哪|(了吗|没有?)[?？]?$", re.IGNORECASE
+)
+
 
 async def choose_tools(memory: Memory, usable: Usable, config: Config, agent: str | None) -> None:
     """Pick for a new request. The last choice stands if it will do, since a change empties the provider's cache."""
@@ -72,7 +76,11 @@ def offered_tools(memory: Memory, usable: Usable, config: Config, agent: str | N
 
 async def _shortlist(memory: Memory, usable: Usable) -> list[str]:
     """A small model chooses worse than a search that is sure, and takes seconds to read each tool."""
-    fitting = [tool.full_name for tool in await usable.search(latest_request(memory), SHORTLIST, CLOSE_TO_BEST)]
+    request = latest_request(memory)
+    found = await usable.search(request, SHORTLIST, CLOSE_TO_BEST)
+    if _QUESTION.search(request):  # "Was it refunded?" has the words of the write that it asks about.
+        found = await usable.reads.search(request, SHORTLIST, CLOSE_TO_BEST) + found
+    fitting = [tool.full_name for tool in found]
     last_best = memory.offered[:1]  # This request may only give a detail that the last one lacked.
     return list(dict.fromkeys(chain(fitting, _recently_used(memory, usable), last_best))) if fitting else []
 

@@ -47,6 +47,10 @@ class Usable:
         return {name: tool for name, tool in self.tools.items() if tool.source != BUILTIN_SOURCE}
 
     @cached_property
+    def reads(self) -> "Usable":
+        return Usable({name: tool for name, tool in self.tools.items() if not tool.writes}, self._search)
+
+    @cached_property
     def _own_names(self) -> frozenset[str]:
         return frozenset(self.own)
 

@@ -1,10 +1,12 @@
-"""Turns a small model's empty or made-up calls into answers in words."""
+"""Turns a small model's empty, made-up or repeated calls into answers in words."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from agent_reach.bot.models.grounding import grounded
 from agent_reach.bot.models.model import Model, Prompt, Reply, Said
+from agent_reach.bot.models.text import replayed
 from agent_reach.tools.search import ToolIndex
 from agent_reach.tools.tool import Tool
 
@@ -33,7 +35,7 @@ class Wary:
         only_search = [tool.full_name for tool in tools] == ["reach.find_tools"]
         reply = Reply() if only_search else await self._propose(prompt, tools, on_text)
         calls = [grounded(call, tools, prompt) for call in reply.calls]
-        if (calls or reply.text) and all(calls):
+        if (calls or reply.text) and all(calls) and not _repeats(reply, prompt):
             return replace(reply, calls=tuple(filter(None, calls)))
         answer = await self._model.complete([*prompt, _IN_WORDS], on_text=on_text)
         return replace(answer, usage=reply.usage + answer.usage)
@@ -54,3 +56,10 @@ class Wary:
         meant = ToolIndex(tools).best(words, names, 1)
         again = await self._model.complete(prompt, tools, force=meant[0]) if meant else Reply()
         return replace(again, usage=reply.usage + again.usage)
+
+
+def _repeats(reply: Reply, prompt: Prompt) -> bool:
+    """Whether it makes the very calls whose results or errors it has just read."""
+    in_turn = takewhile(lambda entry: not isinstance(entry, Said), reversed(prompt))
+    made = {(call.name, replayed(call)) for entry in in_turn if isinstance(entry, Reply) for call in entry.calls}
+    return bool(reply.calls) and made >= {(call.name, replayed(call)) for call in reply.calls}

@@ -31,8 +31,8 @@ FORECAST_URL = "https://api.open-meteo.com/v1/forecast"
 
 @tool.read
 def get_stock(sku: Code) -> dict[str, Any]:
-    """Use when someone asks how many of a product are left in stock or on hand, or if it is available.
-    查库存、有没有现货、仓库还剩几件。
+    """Use when someone asks how many of a product are left in stock or on hand, or if it is available or sold out.
+    查库存、有没有现货、是否缺货、仓库还剩几件。
 
     Args:
         sku: The product's whole code, with its SKU- prefix.
@@ -60,8 +60,8 @@ def get_sales(sku: Code) -> dict[str, Any]:
 
 @tool.read
 def get_purchase_advice(sku: Code) -> dict[str, Any]:
-    """Use when someone asks whether to restock or reorder a product, or what quantity we should buy.
-    补货、进货、备货、采购建议。
+    """Use when someone asks whether to restock or reorder a product, or how many we should buy from the supplier.
+    补货、进货、备货、订货、采购建议。
 
     Args:
         sku: The product's whole code, with its SKU- prefix.
@@ -92,7 +92,7 @@ class Change(BaseModel):
 @tool.read
 def get_order(order_id: Code) -> Order:
     """Use when someone asks about an order: its status, where it is, who owns it, what was paid or refunded.
-    Changes nothing. 查订单状态、金额、到哪了。
+    Changes nothing. 查订单状态、金额多少钱、发货没有、到哪了。
 
     Args:
         order_id: The order's whole id, with its SO prefix.
@@ -108,7 +108,7 @@ def update_order_status(order_id: Code, status: Status) -> Change:
 
     Args:
         order_id: The order's whole id, with its SO prefix.
-        status: The new status. 待处理 pending, 已发货 shipped, 已送达 delivered, 取消 cancelled.
+        status: The new status. 待处理 pending, 已发货 shipped, 已送达、已签收 delivered, 取消 cancelled.
     """
     with database() as db:
         before = find_order(db, order_id).status
@@ -135,7 +135,7 @@ def put_back(result: Change | None) -> Change:
 
 @tool.write(idempotent=True)
 def refund_order(ctx: Context, order_id: Code, amount: Annotated[Money, Field(gt=0)]) -> Order:
-    """Use when someone asks to refund an order, or to give money back. 退款、退钱。
+    """Use when someone asks to refund an order, or to give or credit money back. 退款、退钱、赔偿。
 
     Args:
         order_id: The order's whole id, with its SO prefix.

@@ -4,7 +4,6 @@ import asyncio
 import json
 import sys
 import threading
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -14,41 +13,10 @@ from agent_reach.bot.models.model import ContextOverflow, ModelUnavailable, Repl
 from agent_reach.bot.models.settings import ModelSettings
 from agent_reach.tools.digest import digest
 from agent_reach.tools.results import Result
+from tests.fakes.engine import chunk, writing
 from tests.models.shop import ASK, STOCK, TOOLS, after, calls_of
 
 CALL = '{"name": "shop__get_stock", "arguments": {"sku": "A"}}'
-
-
-def chunk(text, finish=None):
-    choice = SimpleNamespace(delta=SimpleNamespace(content=text), finish_reason=finish)
-    return SimpleNamespace(choices=[choice], usage=finish and SimpleNamespace(prompt_tokens=9, completion_tokens=2))
-
-
-def writing(text, finish="stop"):
-    return [*map(chunk, text), chunk(None, finish)]
-
-
-class Engine:
-    Which = SimpleNamespace(Plain=dict)
-    ChatCompletionRequest = dict
-
-    def __init__(self):
-        self.loaded, self.requests, self.streams = [], [], []
-
-    def Runner(self, which, **options):
-        self.loaded.append(which["model_id"])
-        return self
-
-    def send_chat_completion_request(self, request):
-        self.requests.append(request)
-        return self.streams.pop(0)
-
-
-@pytest.fixture
-def engine(monkeypatch):
-    monkeypatch.setenv("RUST_LOG", "error")
-    monkeypatch.setitem(sys.modules, "mistralrs", Engine())
-    return sys.modules["mistralrs"]
 
 
 @pytest.fixture
@@ -58,7 +26,6 @@ def progress():
 
 @pytest.fixture
 async def model(engine, progress, tmp_path):
-    (tmp_path / "config.json").write_text("{}")
     model = open_model(ModelSettings(embedded=str(tmp_path)), progress.append)
     yield model
     await model.close()
@@ -163,26 +130,6 @@ async def test_a_download_reports_progress_and_is_tried_again(engine, progress, 
     await model.close()
     assert progress[-4:-2] == ["Downloading the model: 1.0 of 3.0 GB.", "Downloading the model: 3.0 of 3.0 GB."]
     assert engine.loaded == [str(tmp_path)]
-
-
-@pytest.mark.parametrize("first", ["[]", f"[{CALL.replace('A', 'SKU-123456')}]"])
-async def test_an_empty_or_invented_call_becomes_an_answer(model, engine, first):
-    engine.streams = [writing(f"<tool_call>{first}</tool_call>"), writing("Which product?")]
-    reply = await model.complete([Said("user", "Check the stock")], TOOLS)
-    assert (reply.text, reply.calls, reply.usage) == ("Which product?", (), Usage(18, 0, 4))
-    assert "<tools>" not in str(engine.requests[1]["messages"])
-
-
-@pytest.mark.parametrize("typed", ["sku-123456", "１２３４５６", "123,456", "123 456"])
-async def test_an_id_that_was_given_in_any_form_stands(model, engine, typed):
-    engine.streams = [writing(f"<tool_call>[{CALL.replace('A', 'SKU-123456')}]</tool_call>")]
-    assert calls_of(await model.complete([Said("user", typed)], TOOLS)) == [("shop.get_stock", '{"sku": "SKU-123456"}')]
-
-
-async def test_it_is_not_sent_searching_when_no_tool_came_near(model, engine):
-    engine.streams = [writing("You're welcome.")]
-    await model.complete([Said("user", "Thanks")], [replace(STOCK, source="reach", name="find_tools")])
-    assert "<tools>" not in str(engine.requests[0]["messages"])
 
 
 async def test_a_bad_call_is_to_be_corrected_rather_than_reported(model, engine):

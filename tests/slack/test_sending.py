@@ -2,7 +2,8 @@ import random
 import time
 
 import pytest
-from aiohttp.test_utils import unused_port
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer, unused_port
 
 from agent_reach.bot.chat.events import Attachment, Place
 from agent_reach.bot.chat.platform import InDoubt, Refused, TryLater
@@ -51,6 +52,17 @@ async def test_a_failed_post_says_what_it_may_have_done_and_is_not_repeated(slac
     with pytest.raises(error):
         await send(notice("hi"))
     assert len(slack.calls_to("chat.postMessage")) == 1
+
+
+@pytest.mark.parametrize("body", [b"<html>Sign in to the proxy</html>", b"", b"[1]", b"null", b'"ok"', b"\xff\xfe{"])
+async def test_a_reply_that_is_not_slacks_leaves_a_post_in_doubt(launch, body):
+    async def answer(request):
+        return web.Response(body=body)
+
+    async with RawTestServer(answer) as server:
+        platform = await launch(listen=False, api_url=str(server.make_url("/api/")))
+        with pytest.raises(InDoubt):
+            await platform.post(SHOP, platform.pages(notice("hi"))[0], "key")
 
 
 async def test_a_post_that_never_connected_may_be_tried_again(launch):

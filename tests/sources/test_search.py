@@ -43,6 +43,33 @@ def test_the_fitting_tool_comes_first(query, expected):
     assert names(ToolIndex(TOOLS), query)[0] == expected
 
 
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("change the text of SO1001", "update_order"),
+        ("so-1001", "update_order"),
+        ("change the text", "set_placeholder_value"),
+        ("(12+5)*3", "calculate"),
+        ("15% of 80", "calculate"),
+        ("tell dana@example.com", "send_email"),
+        ("退 30 块", "give_back"),
+    ],
+)
+def test_the_shape_of_a_value_or_one_character_can_point_to_a_tool(query, expected):
+    tools = [
+        tool("update_order", "Changes it.", id={"description": "With its SO prefix."}, to={"enum": ["paid"]}),
+        tool("set_placeholder_value", "Changes a text."),
+        *(tool(name) for name in ("calculate", "send_email")),
+        tool("give_back", "退款。"),
+    ]
+    assert names(ToolIndex(tools), query, {each.full_name for each in tools})[0] == expected
+
+
+@pytest.mark.parametrize("query", ["2027-01-04", "3/4", "555-1234"])
+def test_a_date_or_a_phone_number_is_no_sum(query):
+    assert names(ToolIndex([tool("calculate")]), query, {"shop.calculate"}) == []
+
+
 @pytest.mark.parametrize("query", ["", "can you do it for me?", "zebra 12345", "你好"])
 def test_nothing_is_offered_without_a_sign_of_fit(query):
     assert names(ToolIndex(TOOLS), query) == []

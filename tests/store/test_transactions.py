@@ -16,6 +16,7 @@ from agent_reach.bot.store.database import Database
 from agent_reach.bot.store.dispatch import Lane
 from agent_reach.bot.store.inbox import add_input
 from agent_reach.bot.store.journal import Superseded
+from agent_reach.bot.store.statement import Statement
 from agent_reach.bot.store.store import open_store
 
 pytestmark = pytest.mark.only("slack", "postgres")
@@ -48,6 +49,16 @@ async def test_one_failure_in_a_batch_spares_the_others(store):
     assert isinstance(results[1], DBAPIError)
     assert results[2] is None
     assert await sql(store, "SELECT key FROM inbox ORDER BY seq") == [("a",), ("b",)]
+
+
+async def test_a_statement_takes_values_as_data_and_fails_as_any_query_does(store):
+    echo = Statement("SELECT :text, '100%'")
+    assert await store.database.run(lambda work: echo.rows(work.connection, {"text": "'; :a %s"})) == [
+        ("'; :a %s", "100%")
+    ]
+    with pytest.raises(DBAPIError):
+        await store.database.run(lambda work: Statement("INSERT INTO timers (key) VALUES ('a')").rows(work.connection))
+    assert await sql(store, "SELECT key FROM timers") == []
 
 
 async def test_of_two_workers_on_a_session_only_the_first_commits(store):
