@@ -1,6 +1,6 @@
 """How often the embedded model makes the right call on the starter's cases, and what each part of the bot adds.
 
-    python -m benchmarks.accuracy CATALOGUE.jsonl REPLIES.jsonl [--held-out] [--no-plain] [--shop FILE]
+    python -m benchmarks.accuracy CATALOGUE.jsonl REPLIES.jsonl [--held-out] [--no-plain]
 
 A catalogue line holds `server`, `name`, `description` and `parameters`. Replies are kept in REPLIES.jsonl by prompt, so
 that nothing is generated twice. Delete that file after a change to how replies are sampled or parsed.
@@ -26,7 +26,7 @@ from agent_reach.bot.evaluation.cases import read_cases
 from agent_reach.bot.evaluation.rehearsal import Rehearsal
 from agent_reach.bot.evaluation.report import as_lines
 from agent_reach.bot.evaluation.scoring import Outcome, judge, scores
-from agent_reach.bot.models.embedded import Embedded
+from agent_reach.bot.models import embedded
 from agent_reach.bot.models.model import Reply, ToolOutput
 from agent_reach.bot.models.schemas import definition
 from agent_reach.bot.models.settings import SMALL_MODEL
@@ -46,6 +46,8 @@ OTHERS = 50
 LONGEST_DEFINITION = 500  # So that a plain loop's prompt fits the model's window of 8,192 tokens.
 SAME_JOB = {"weather", "calculator", "exchange-rate-mcp"}  # With these, a case would have two right answers.
 CALLS_PER_TURN = 2
+CALL_TOKENS, ANSWER_TOKENS = 200, 12  # An answer in words is scored only for being there.
+CACHED_TOKENS = 60_000  # Each time that the model is loaded anew, it takes minutes to read the plain loop's tools.
 
 
 def digest_of(text):
@@ -71,6 +73,7 @@ class Remembering:
     async def complete(self, prompt, tools=(), *, force=None, on_text=None):
         key = digest_of(json.dumps([plain_messages(prompt, tools), force and force.full_name]))
         if key not in self.replies:
+            embedded.MAX_TOKENS = CALL_TOKENS if tools else ANSWER_TOKENS
             self.replies[key] = await self.model.complete(prompt, tools, force=force)
             with self.path.open("a") as file:
                 print(json.dumps({"prompt": key, "reply": asdict(self.replies[key])}), file=file)
@@ -115,16 +118,25 @@ def without_repair(workshop):
     return replace(workshop, executor=SimpleNamespace(check=check))
 
 
+def undescribed(tool):
+    properties = {name: {**schema, "description": ""} for name, schema in tool.schema["properties"].items()}
+    return replace(tool, description="", schema={**tool.schema, "properties": properties})
+
+
 def ladder(config, workshop, others, model):
-    """From the whole bot down to a plain loop, each rung with one part fewer than the last."""
-    tools = sorted([*workshop.catalogue.tools.values(), *others], key=lambda tool: tool.full_name)
-    catalogue = SimpleNamespace(tools={tool.full_name: tool for tool in tools})
-    whole = replace(workshop, toolbox=Toolbox(catalogue, builtin_tools(config), {}))
-    plain = replace(without_repair(whole), toolbox=Toolbox(catalogue, [], {}))
-    limits = config.limits.model_copy(update={"tools_offered": len(tools)})
+    """From the whole bot down to a plain loop, each "and" with one part fewer than the rung before it."""
+
+    def stocked(own, builtins):
+        tools = {tool.full_name: tool for tool in sorted([*own, *others], key=lambda tool: tool.full_name)}
+        return replace(workshop, toolbox=Toolbox(SimpleNamespace(tools=tools), builtins, {}))
+
+    own = workshop.catalogue.tools.values()
+    whole, plain = stocked(own, builtin_tools(config)), without_repair(stocked(own, []))
+    limits = config.limits.model_copy(update={"tools_offered": len(own) + len(others)})
     unlimited = config.model_copy(update={"limits": limits, "model": None})  # An embedded model would get a shortlist.
     return {
         "the bot": Rehearsal(config, whole, Wary(model)),
+        "without descriptions": Rehearsal(config, stocked(map(undescribed, own), builtin_tools(config)), Wary(model)),
         "without wariness": Rehearsal(config, whole, Declining(model)),
         "and without retry": Rehearsal(config, whole, GivingUp(Declining(model), repairs=True)),
         "and without repair": Rehearsal(config, without_repair(whole), GivingUp(Declining(model), repairs=False)),
@@ -141,13 +153,10 @@ def summary(outcomes):
 
 
 async def measure(options):
-    overrides = {
-        "model": {"embedded": SMALL_MODEL},
-        "sources": {"shop": {"python": str(options.shop.absolute()), "settings": {"currency": "USD"}}},
-        "limits": {"calls_per_turn": CALLS_PER_TURN},
-    }
+    overrides = {"model": {"embedded": SMALL_MODEL}, "limits": {"calls_per_turn": CALLS_PER_TURN}}
     config = load_config(STARTER / "reach.yml", overrides, ignore=["slack"])
-    model = Embedded(SMALL_MODEL, print)
+    embedded.MAX_CACHED_TOKENS = CACHED_TOKENS
+    model = embedded.Embedded(SMALL_MODEL, print)
     async with open_workshop(config) as workshop:
         rungs = ladder(config, workshop, other_tools(options.catalogue), Remembering(model, options.replies))
         bot = rungs["the bot"]
@@ -170,7 +179,6 @@ def main():
     parser.add_argument("replies", type=Path)
     parser.add_argument("--held-out", action="store_true", help="score the cases that are not for tuning")
     parser.add_argument("--no-plain", action="store_true", help="leave out the plain loop, which is slow")
-    parser.add_argument("--shop", type=Path, default=STARTER / "shop.py", help="the shop with other docstrings")
     with time_machine.travel(NOW, tick=False):
         asyncio.run(measure(parser.parse_args()))
 
