@@ -20,8 +20,8 @@ from agent_reach.tools.tool import Tool
 MAX_TOKENS = 512
 """A small model can repeat itself without end, at a few tokens a second."""
 
-MAX_CACHED_TOKENS = 15_000
-"""On a CPU the engine never empties its cache of prompts, which takes 200 kB a token. Past this it is loaded anew."""
+MAX_CACHED_TOKENS = 8_000
+"""On a CPU the engine never empties its cache of prompts, which takes 370 kB a token. Past this it is loaded anew."""
 
 
 class Embedded:

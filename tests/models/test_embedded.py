@@ -141,7 +141,7 @@ async def test_a_bad_call_is_to_be_corrected_rather_than_reported(model, engine)
 
 async def test_the_engine_is_loaded_anew_before_its_cache_fills_the_memory(model, engine):
     long = writing("Long.")
-    long[-1].usage.prompt_tokens = 8000
+    long[-1].usage.prompt_tokens = 5000
     engine.streams = [long] * 4
     replies = await asyncio.gather(*(model.complete(ASK) for _ in range(4)))
     assert ([reply.text for reply in replies], len(engine.loaded)) == (["Long."] * 4, 2)
