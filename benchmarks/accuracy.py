@@ -47,7 +47,7 @@ LONGEST_DEFINITION = 500  # So that a plain loop's prompt fits the model's windo
 SAME_JOB = {"weather", "calculator", "exchange-rate-mcp"}  # With these, a case would have two right answers.
 CALLS_PER_TURN = 2
 CALL_TOKENS, ANSWER_TOKENS = 200, 12  # An answer in words is scored only for being there.
-CACHED_TOKENS = 60_000  # Each time that the model is loaded anew, it takes minutes to read the plain loop's tools.
+CACHED_TOKENS = 25_000  # Each time that the model is loaded anew, it takes minutes to read the plain loop's tools.
 
 
 def digest_of(text):
