@@ -41,9 +41,10 @@ def cost(options):
         for name in options.only
     }
     rows = [
-        [label, *(each[key] for each in figures.values()), *_against(figures, key, aim)] for key, label, aim in COSTS
+        [label, *(each[key] for each in figures.values()), *_against(figures, rounds, key, aim)]
+        for key, label, aim in COSTS
     ]
-    print_table(["", *figures, "Ratio to best peer", "Target"], rows)
+    print_table(["", *figures, "Ratio to best peer", "In single rounds", "Target"], rows)
     if figures.keys() == {BOT, *PEERS}:
         from benchmarks.turns.chart import draw
 
@@ -70,13 +71,14 @@ def replicas(options):
     return figures
 
 
-def _against(figures, key, aim):
-    peers = [each[key] for name, each in figures.items() if name != BOT]
+def _against(figures, rounds, key, aim):
+    peers = figures.keys() - {BOT}
     if not peers or BOT not in figures:
-        return ["", ""]
-    ratio = figures[BOT][key] / (max(peers) if aim > 1 else min(peers))
+        return ["", "", ""]
+    best = (max if aim > 1 else min)(peers, key=lambda name: figures[name][key])
+    ratio, *single = (each[BOT][key] / each[best][key] for each in [figures, *rounds])
     target = f"≥ {aim}: {verdict(ratio >= aim)}" if aim > 1 else f"≤ {aim:.2f}: {verdict(ratio <= aim)}"
-    return [f"{ratio:.2f}", target]
+    return [f"{ratio:.2f}", f"{min(single):.2f} to {max(single):.2f}", target]
 
 
 def main():
@@ -84,7 +86,7 @@ def main():
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--only", nargs="+", choices=[BOT, *PEERS], default=[BOT, *PEERS], help="contestants in `cost`")
     parser.add_argument("--seconds", type=float, default=5, help="the least time under load for each contestant")
-    parser.add_argument("--rounds", type=int, default=3, help="how often each contestant is measured in `cost`")
+    parser.add_argument("--rounds", type=int, default=7, help="how often each contestant is measured in `cost`")
     options = parser.parse_args()
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # The crowd holds a socket each.
