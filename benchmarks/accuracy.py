@@ -47,7 +47,6 @@ LONGEST_DEFINITION = 500  # So that a plain loop's prompt fits the model's windo
 SAME_JOB = {"weather", "calculator", "exchange-rate-mcp"}  # With these, a case would have two right answers.
 CALLS_PER_TURN = 2
 CALL_TOKENS, ANSWER_TOKENS = 200, 12  # An answer in words is scored only for being there.
-CACHED_TOKENS = 25_000  # Each time that the model is loaded anew, it takes minutes to read the plain loop's tools.
 
 
 def digest_of(text):
@@ -155,13 +154,11 @@ def summary(outcomes):
 async def measure(options):
     overrides = {"model": {"embedded": SMALL_MODEL}, "limits": {"calls_per_turn": CALLS_PER_TURN}}
     config = load_config(STARTER / "reach.yml", overrides, ignore=["slack"])
-    embedded.MAX_CACHED_TOKENS = CACHED_TOKENS
     model = embedded.Embedded(SMALL_MODEL, print)
     async with open_workshop(config) as workshop:
         rungs = ladder(config, workshop, other_tools(options.catalogue), Remembering(model, options.replies))
         bot = rungs["the bot"]
         cases = [case for path in (HELD_OUT if options.held_out else TUNING) for case in await read_cases(path, bot)]
-        cases.sort(key=lambda each: each[1].role or "")  # Neighbours then share the engine's cache of the prompt.
         for name, rehearsal in list(rungs.items())[: -1 if options.no_plain else None]:
             outcomes = []
             for where, case in cases:

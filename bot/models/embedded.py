@@ -20,9 +20,6 @@ from agent_reach.tools.tool import Tool
 MAX_TOKENS = 512
 """A small model can repeat itself without end, at a few tokens a second."""
 
-MAX_CACHED_TOKENS = 8_000
-"""On a CPU the engine never empties its cache of prompts, which takes 370 kB a token. Past this it is loaded anew."""
-
 
 class Embedded:
     def __init__(self, model: str, on_progress: Callable[[str], None]) -> None:
@@ -33,7 +30,6 @@ class Embedded:
         self._loading: asyncio.Task[None] | None = None
         self._runner: Any = None
         self._turn = asyncio.Lock()
-        self._cached_tokens = 0
         self._closed = False
 
     async def ready(self) -> None:
@@ -51,12 +47,8 @@ class Embedded:
         on_text: Callable[[str], None] | None = None,
     ) -> Reply:
         async with self._turn:
-            if self._cached_tokens > MAX_CACHED_TOKENS:
-                self._runner, self._cached_tokens = None, 0
             await self.ready()
-            reply = await self._reply(prompt, [force] if force else tools, force, on_text)
-            self._cached_tokens += reply.usage.prompt + reply.usage.completion
-            return reply
+            return await self._reply(prompt, [force] if force else tools, force, on_text)
 
     async def _reply(
         self, prompt: Prompt, tools: Sequence[Tool], force: Tool | None, on_text: Callable[[str], None] | None
@@ -118,7 +110,8 @@ def _load(model: str, tell: Callable[[str], None]) -> Any:
         folder = locate(model, tell)
         tell("Loading the model.")
         which: Any = mistralrs.Which.Plain(model_id=str(folder))
-        return mistralrs.Runner(which, in_situ_quant="Q8_0", max_seqs=1, prefix_cache_n=4)
+        # On a CPU the engine never empties its cache of prompts, which would grow by 300 kB a token.
+        return mistralrs.Runner(which, in_situ_quant="Q8_0", max_seqs=1, prefix_cache_n=0)
     except ModelUnavailable:
         raise
     except ImportError as error:

@@ -31,27 +31,28 @@ def _described(tool: Tool) -> bytes:
 def plain_messages(prompt: Prompt, tools: Sequence[Tool]) -> list[dict[str, str]]:
     """One system message, then the user and the assistant by turns, which is all that some templates take."""
     opening = list(takewhile(lambda entry: isinstance(entry, Said) and entry.role == "system", prompt))
-    # The tools come last: they change with each request, and the engine's cache ends at the first token that differs.
     offer = [Said("system", _TOOLS.format(tools=b",\n".join(map(_described, tools)).decode()))] if tools else []
     return [
         {"role": role, "content": _inert("\n\n".join(text for _, text in run))}
-        for role, run in groupby(_turns([*opening, *offer, *prompt[len(opening) :]]), itemgetter(0))
+        for role, run in groupby(_turns([*opening, *offer, *prompt[len(opening) :]], bool(tools)), itemgetter(0))
     ]
 
 
-def _turns(prompt: Prompt) -> Iterator[tuple[str, str]]:
+def _turns(prompt: Prompt, may_call: bool) -> Iterator[tuple[str, str]]:
     opening = True
     for entry, following in zip(prompt, [*prompt[1:], None], strict=False):
         opening = opening and isinstance(entry, Said) and entry.role == "system"
         match entry:
             case Said(_, text):
                 yield "system" if opening else "user", text
-            case Reply(text, calls) if text or calls:
+            case Reply(text, calls) if calls and may_call:  # Having seen a call, it writes one even with no tools.
                 written = ", ".join(f'{{"name": "{wire_name(c.name)}", "arguments": {replayed(c)}}}' for c in calls)
-                yield "assistant", f"{text}<tool_call>[{written}]</tool_call>" if calls else text
+                yield "assistant", f"{text}<tool_call>[{written}]</tool_call>"
+            case Reply(text) if text:
+                yield "assistant", text
             case ToolOutput(_, text):
                 yield "user", f"The tool returned: {text}"
-                if not isinstance(following, ToolOutput):
+                if may_call and not isinstance(following, ToolOutput):
                     yield "user", _next_move(text)
 
 

@@ -22,6 +22,7 @@ class Engine:
 
     def Runner(self, which, **options):
         self.loaded.append(which["model_id"])
+        self.options = options
         return self
 
     def send_chat_completion_request(self, request):

@@ -139,9 +139,6 @@ async def test_a_bad_call_is_to_be_corrected_rather_than_reported(model, engine)
     assert "Correct the call" in engine.requests[0]["messages"][-1]["content"]
 
 
-async def test_the_engine_is_loaded_anew_before_its_cache_fills_the_memory(model, engine):
-    long = writing("Long.")
-    long[-1].usage.prompt_tokens = 5000
-    engine.streams = [long] * 4
-    replies = await asyncio.gather(*(model.complete(ASK) for _ in range(4)))
-    assert ([reply.text for reply in replies], len(engine.loaded)) == (["Long."] * 4, 2)
+async def test_the_engine_keeps_no_prompts_which_would_fill_the_memory(model, engine):
+    await model.ready()
+    assert engine.options["prefix_cache_n"] == 0
