@@ -92,8 +92,8 @@ async def test_a_full_disk_loses_nothing_that_was_acknowledged(fleet):
     replica = await fleet.start({resource.RLIMIT_FSIZE: 600_000})
     slack.workspace.stage.timeout, acknowledged = 0.5, []
     with pytest.raises(TimeoutError):
-        for _ in range(25):
-            acknowledged.append(await slack.staff.mention("hello"))
+        for person in [slack.staff, slack.support, slack.manager] * 25:  # Each stays under the limit for a minute.
+            acknowledged.append(await person.mention("hello"))
     slack.workspace.stage.timeout = 10
     await replica.kill()
     assert acknowledged

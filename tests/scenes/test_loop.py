@@ -186,6 +186,7 @@ async def test_one_busy_person_does_not_delay_others(open_lab):
     office = await open_lab(limits={"concurrent_turns": 2, "concurrent_turns_per_person": 1})
     resume = office.model.will_pause("", "slow")
     busy = [await office.staff.mention(f"job {n}") for n in range(3)]
+    await office.model.asked()
     await (await office.support.mention("quick one")).answer()
     assert len(office.model.requests) == 2
     resume.set()
