@@ -15,6 +15,7 @@ from agent_reach.tools.tool import Tool
 _ID = re.compile(r'"([A-Za-z_#-]*)(\d{3,})"(?!\s*:)')
 """A JSON string such as "SO123456": its prefix and its digits."""
 _SUM = re.compile(r'"([\d.]+(?: ?[-+*/^] ?[\d.]+){2,})"(?!\s*:)')
+_ARITHMETIC = re.compile(r"(?=.*(?:[+*]| [-/] ))[-+*/^\d.() ]+")
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@]+|\S+\.[a-z]{2,4}|(?:~?/|[A-Z]:\\)\w.*")
 """An email address, a host, a file or a path."""
 _NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)?|[一-鿿]{2,3}")
@@ -44,12 +45,19 @@ def _is_made_up(value: object, read: str, known: str, writes: bool) -> bool:
             return any(_is_made_up(each, read, known, writes) for each in value)
         case str() if _ADDRESS.fullmatch(value):
             return value.lower() not in read.lower()
+        case str() if _ARITHMETIC.fullmatch(value):  # Some may be worked out, such as the 100 of a percentage.
+            numbers, given = _numbers(value), _numbers(read)
+            return len(numbers - given) > max(len(numbers & given), 1)
         case str() if not writes and _NAME.fullmatch(value):
             translated = value.isascii() and UNSPACED.search(read)  # Beijing may be 北京.
             return not translated and value.lower() not in known.lower()
         case int() | float() if writes and not isinstance(value, bool):
-            return all(float(number.replace(",", "")) != abs(value) for number in _NUMBER.findall(read))
+            return abs(value) not in _numbers(read)
     return False
+
+
+def _numbers(text: str) -> set[float]:
+    return {float(number.replace(",", "")) for number in _NUMBER.findall(text)}
 
 
 def _with_prefix(digits: str, read: str) -> str:
