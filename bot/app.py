@@ -102,12 +102,12 @@ class _Models:
     """Opens each model once, however many agents and sources name it."""
 
     def __init__(self, config: Config, stack: AsyncExitStack, telemetry: Telemetry, main: Model | None) -> None:
-        self._named, self._stack, self._telemetry = config.models, stack, telemetry
+        self._config, self._stack, self._telemetry = config, stack, telemetry
         self._opened: dict[int, Model] = {}
         self.main = MeasuredModel(main, "main", telemetry) if main else config.model and self.open(config.model)
 
     def open(self, choice: str | ModelSettings) -> Model:
-        settings = self._named[choice] if isinstance(choice, str) else choice
+        settings = self._config.settings_of(choice)
         if id(settings) not in self._opened:
             model = MeasuredModel(open_model(settings, log.info), settings.label, self._telemetry)
             self._opened[id(settings)] = model

@@ -217,9 +217,13 @@ class Config(_Section):
     def secrets(self) -> frozenset[str]:
         return self._secrets
 
+    def settings_of(self, choice: str | ModelSettings) -> ModelSettings:
+        """A model is given in place, or by its name under `models`."""
+        return self.models[choice] if isinstance(choice, str) else choice
+
     def model_of(self, agent: str | None) -> ModelSettings | None:
         choice = self.agents[agent].model if agent in self.agents else None
-        return self.models[choice] if isinstance(choice, str) else choice or self.model
+        return self.settings_of(choice) if choice else self.model
 
     def locate(self, *path: str | int) -> str:
         """`locate("rules", 0, "when")` gives `reach.yml:14`."""
