@@ -25,7 +25,7 @@ permissions/conditions.py:
 bot/agent/toolbox.py:
   scope when offering tools: ["if person.holds(tool)", "if True", not_shown_tools]
   an agent narrows: ["covers(narrowed, name)", "True", only_ever_narrows]
-  an app's post only reads: ["not (read_only and tool.writes)", "True", another_apps_post an_alert]
+  an app's post only reads: [".reads if read_only", ".reads if False", another_apps_post an_alert]
 bot/chat/slack/roster.py:
   identities expire: ["if account and account.is_within(max_age, time.time())", "if account", not_told_of]
 bot/agent/gate.py:

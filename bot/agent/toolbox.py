@@ -85,26 +85,24 @@ class Toolbox:
         return _named(self.all, name)
 
     def usable(self, person: Principal, agent: str | None = None, *, read_only: bool = False) -> Usable:
-        tools, key = self.all, (person.scopes, agent, read_only)
+        tools, key = self.all, (person.scopes, agent)
         if key not in self._usable:
             # An agent that has been removed from the configuration narrows to nothing.
             narrowed = ("*",) if agent is None else tuple(self._agents[agent].tools) if agent in self._agents else ()
             kept = {
                 name: tool
                 for name, tool in tools.items()
-                if person.holds(tool)
-                and (tool.source == BUILTIN_SOURCE or covers(narrowed, name))
-                and not (read_only and tool.writes)
+                if person.holds(tool) and (tool.source == BUILTIN_SOURCE or covers(narrowed, name))
             }
             self._usable[key] = Usable(kept, self._search)
-        return self._usable[key]
+        return self._usable[key].reads if read_only else self._usable[key]
 
     def _rebuild(self) -> None:
         self._listed = self._catalogue.tools
         self._all = {**self._listed, **self._builtins}
         self.has_writes = any(tool.writes for tool in self._listed.values())
         self._search = _Search(list(self._listed.values()), self._embedder)
-        self._usable: dict[tuple[tuple[str, ...], str | None, bool], Usable] = {}
+        self._usable: dict[tuple[tuple[str, ...], str | None], Usable] = {}
 
 
 def _named(tools: Mapping[str, Tool], name: str) -> Tool | None:
